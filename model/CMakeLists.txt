@@ -1,0 +1,27 @@
+# What every back end needs. It uses no compiled library, so that gpu-check builds on a bare GPU host.
+add_library(graph architectures.cpp arena.cpp graph.cpp network.cpp safetensors.cpp)
+target_link_libraries(graph PUBLIC common)
+if(SCANSTAIN_GPU_CHECK_ONLY)
+  return()
+endif()
+
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(OpenSSL REQUIRED)
+find_library(DNNL_LIBRARY dnnl REQUIRED)
+find_library(HIGHWAY_LIBRARY hwy REQUIRED)
+
+add_library(model
+  known_answer.cpp metrics.cpp model.cpp model_file.cpp star_convex.cpp starter_models.cpp
+  cpu/channel_ops.cpp cpu/convolution.cpp cpu/cpu_backend.cpp cpu/gemm.cpp cpu/highway_matrices.cpp cpu/lowering.cpp
+  cpu/onednn_matrices.cpp cpu/transforms.cpp
+  train/adam.cpp train/augmentation.cpp train/backpropagation.cpp train/losses.cpp train/nucleus_sampler.cpp
+  train/stain_sampler.cpp train/trainer.cpp)
+target_link_libraries(model PUBLIC graph PRIVATE ${DNNL_LIBRARY} ${HIGHWAY_LIBRARY} ${OpenMP_CXX_LIBRARIES} OpenSSL::Crypto)
+
+# The hashes make a compiler cache notice new weights, which only the assembler reads.
+set(starter ${CMAKE_CURRENT_SOURCE_DIR}/starter)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${starter}/stain.model ${starter}/nuclei.model)
+file(MD5 ${starter}/stain.model stain_hash)
+file(MD5 ${starter}/nuclei.model nuclei_hash)
+set_source_files_properties(starter_models.cpp PROPERTIES COMPILE_DEFINITIONS
+  "SCANSTAIN_STARTER_FOLDER=\"${starter}\";SCANSTAIN_STARTER_HASH=${stain_hash}${nuclei_hash}")

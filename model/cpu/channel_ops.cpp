@@ -1,0 +1,58 @@
+#include "model/cpu/channel_ops.h"
+
+#include <algorithm>
+
+#include "common/numeric.h"
+
+namespace scanstain::cpu {
+
+SCANSTAIN_VECTORISED ChannelSums sum_channels(const float* a, const float* a_centres, const float* b,
+                                              const float* b_centres, size_t pixels, int channels) {
+  constexpr size_t kRunPixels = 256;  // short runs in float32 are fast and lose nothing that matters
+  ChannelSums sums{std::vector<double>(channels), std::vector<double>(channels)};
+  std::vector<float> plain(channels), product(channels);
+  for (size_t first = 0; first < pixels; first += kRunPixels) {
+    for (size_t pixel = first; pixel < std::min(pixels, first + kRunPixels); ++pixel, a += channels, b += channels) {
+#pragma omp simd
+      for (int c = 0; c < channels; ++c) {
+        plain[c] += a[c] - a_centres[c];
+        product[c] += (a[c] - a_centres[c]) * (b[c] - b_centres[c]);
+      }
+    }
+    for (int c = 0; c < channels; ++c) {
+      sums.plain[c] += plain[c];
+      sums.product[c] += product[c];
+      plain[c] = product[c] = 0;
+    }
+  }
+  return sums;
+}
+
+ChannelMoments channel_moments(const float* values, size_t pixels, int channels) {
+  // Sums are taken about one of the values, so that a large mean does not cancel a small variance.
+  const float* centres = values + pixels / 3 * channels;
+  const ChannelSums sums = sum_channels(values, centres, values, centres, pixels, channels);
+  ChannelMoments moments;
+  for (int c = 0; c < channels; ++c) {
+    const double offset = sums.plain[c] / static_cast<double>(pixels);
+    const double variance = sums.product[c] / static_cast<double>(pixels) - offset * offset;
+    moments.mean.push_back(static_cast<float>(centres[c] + offset));
+    moments.variance.push_back(static_cast<float>(std::max(variance, 0.0)));
+  }
+  return moments;
+}
+
+SCANSTAIN_VECTORISED void scale_channels(const float* in, const float* scales, const float* shifts, size_t pixels,
+                                         int channels, float* out) {
+  for (size_t pixel = 0; pixel < pixels; ++pixel, in += channels, out += channels) {
+#pragma omp simd
+    for (int c = 0; c < channels; ++c) out[c] = in[c] * scales[c] + shifts[c];
+  }
+}
+
+void join_channels(const float* in, size_t pixels, int channels, int joined_channels, float* out) {
+  for (size_t pixel = 0; pixel < pixels; ++pixel)
+    for (int c = 0; c < channels; ++c) out[pixel * joined_channels + c] = in[pixel * channels + c];
+}
+
+}  // namespace scanstain::cpu

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+
+#include "common/thread_pool.h"
+#include "model/cpu/weight_matrices.h"
+
+namespace scanstain::cpu {
+
+/// Threads, and the scratch memory of each.
+struct Workers {
+  ThreadPool pool;
+  std::vector<Scratch> scratch;
+
+  explicit Workers(int threads) : pool(threads), scratch(threads) {}
+};
+
+Lowering lower(const Graph& graph, const Node& node, const std::vector<Shape>& shapes);
+
+/// One node's activation and convolution. The method depends on the layer alone, never on the batch or the threads.
+class Convolution {
+ public:
+  /// Layers too small to gain from `multiplier` use Highway's float32.
+  Convolution(Lowering lowering, Multiplier multiplier);
+
+  /// `scales` and `shifts` have a value for each output channel, or are empty.
+  void set_weights(std::span<const float> weights, std::span<const float> scales, std::span<const float> shifts,
+                   ThreadPool& pool);
+  /// Grows the workers' scratch to what `run` needs.
+  void reserve(Workers& workers) const;
+  void run(const Sources& sources, float* output, Workers& workers) const;
+
+  /// Adds the loss's gradient with respect to the weights, summed in an order that the thread count does not change.
+  void add_weight_gradient(const Sources& sources, const float* output_gradient, float* weight_gradient,
+                           Workers& workers) const;
+
+ private:
+  Lowering lowering_;
+  std::unique_ptr<WeightMatrices> matrices_;
+  std::vector<float> shifts_;
+};
+
+}  // namespace scanstain::cpu

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "model/backend.h"
+#include "model/cpu/weight_matrices.h"
+
+namespace scanstain {
+
+/// Throws if the processor cannot do `precision`.
+std::unique_ptr<Backend> make_cpu_backend(Precision precision);
+std::unique_ptr<Backend> make_cpu_backend(cpu::Multiplier multiplier);
+
+}  // namespace scanstain

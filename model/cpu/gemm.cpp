@@ -1,0 +1,100 @@
+#include "model/cpu/gemm.h"
+
+#include <algorithm>
+
+#include "model/cpu/simd_targets.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "model/cpu/gemm.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace scanstain::cpu::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Tag = hn::CappedTag<float, 16>;
+constexpr int kLanes = static_cast<int>(hn::MaxLanes(Tag()));
+constexpr int kPanel = 2 * kLanes;
+constexpr int kKernelRows = 6;              // 12 accumulators, two of B and one of A fill AVX2's registers
+constexpr int kDepthBlock = 4096 / kPanel;  // 16 KiB of B stay in the first-level cache
+
+int panel() { return kPanel; }
+
+template <int kRows>
+HWY_INLINE void multiply_panel(const Gemm& gemm, const float* a, const float* b, float* c, int depth, bool add) {
+  const Tag tag;
+  const ptrdiff_t a_row = gemm.a_row_stride, a_step = gemm.a_depth_stride, b_step = gemm.b_depth_stride;
+  const ptrdiff_t c_row = gemm.c_row_stride;
+  hn::Vec<Tag> left[kRows], right[kRows];
+  SCANSTAIN_UNROLL
+  for (int row = 0; row < kRows; ++row) {
+    left[row] = add ? hn::LoadU(tag, c + row * c_row) : hn::Zero(tag);
+    right[row] = add ? hn::LoadU(tag, c + row * c_row + kLanes) : hn::Zero(tag);
+  }
+#pragma GCC unroll 2
+  for (int k = 0; k < depth; ++k, a += a_step, b += b_step) {
+    const auto b_left = hn::LoadU(tag, b), b_right = hn::LoadU(tag, b + kLanes);
+    SCANSTAIN_UNROLL
+    for (int row = 0; row < kRows; ++row) {
+      const auto value = hn::Set(tag, a[row * a_row]);
+      left[row] = hn::MulAdd(value, b_left, left[row]);
+      right[row] = hn::MulAdd(value, b_right, right[row]);
+    }
+  }
+  SCANSTAIN_UNROLL
+  for (int row = 0; row < kRows; ++row) {
+    hn::StoreU(left[row], tag, c + row * c_row);
+    hn::StoreU(right[row], tag, c + row * c_row + kLanes);
+  }
+}
+
+template <int kRows>
+HWY_INLINE void multiply_last_rows(int rows, const Gemm& gemm, const float* a, const float* b, float* c, int depth,
+                                   bool add) {
+  if (rows == kRows) return multiply_panel<kRows>(gemm, a, b, c, depth, add);
+  if constexpr (kRows > 1) multiply_last_rows<kRows - 1>(rows, gemm, a, b, c, depth, add);
+}
+
+void multiply_blocks(const Gemm& gemm) {
+  constexpr int kLineFloats = 16;
+  const int panels = gemm.columns / kPanel, steps = (gemm.rows + kKernelRows - 1) / kKernelRows;
+  const int block_lines = std::min(kDepthBlock, gemm.depth) * kPanel / kLineFloats;
+  const int lines_a_step = gemm.next_b != nullptr && steps > 2 ? (block_lines + steps - 1) / steps : 0;
+  for (int k = 0; k < gemm.depth; k += kDepthBlock) {
+    const int depth = std::min(kDepthBlock, gemm.depth - k);
+    const bool add = gemm.accumulate || k > 0;
+    for (ptrdiff_t index = 0; index < panels; ++index) {
+      const float* a = gemm.a + k * gemm.a_depth_stride;
+      const float* b = gemm.b + index * gemm.b_panel_stride + k * gemm.b_depth_stride;
+      float* c = gemm.c + index * kPanel;
+      // The next block of B is fetched a little at each step, so that memory and arithmetic overlap.
+      const float* ahead = index + 1 < panels       ? b + gemm.b_panel_stride
+                           : k + depth < gemm.depth ? gemm.b + (k + depth) * gemm.b_depth_stride
+                                                    : gemm.next_b;
+      int rows = gemm.rows;
+      for (; rows >= kKernelRows; rows -= kKernelRows) {
+        for (int line = 0; line < lines_a_step; ++line, ahead += kLineFloats) __builtin_prefetch(ahead, 0, 2);
+        multiply_panel<kKernelRows>(gemm, a, b, c, depth, add);
+        a += kKernelRows * gemm.a_row_stride;
+        c += kKernelRows * gemm.c_row_stride;
+      }
+      multiply_last_rows<kKernelRows - 1>(rows, gemm, a, b, c, depth, add);
+    }
+  }
+}
+
+}  // namespace scanstain::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace scanstain::cpu {
+
+HWY_EXPORT(panel);
+HWY_EXPORT(multiply_blocks);
+
+int panel_columns() { return HWY_DYNAMIC_DISPATCH(panel)(); }
+void multiply(const Gemm& gemm) { HWY_DYNAMIC_DISPATCH(multiply_blocks)(gemm); }
+
+}  // namespace scanstain::cpu
+#endif

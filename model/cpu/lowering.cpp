@@ -1,0 +1,37 @@
+#include "model/cpu/lowering.h"
+
+#include <numeric>
+
+namespace scanstain::cpu {
+
+Lowering::Lowering(const Node& convolution, std::vector<int> channels, int batch, int height, int width)
+    : node(convolution),
+      source_channels(std::move(channels)),
+      in{batch, height, width, std::accumulate(source_channels.begin(), source_channels.end(), 0)},
+      out{batch, node.output_side(height), node.output_side(width), node.channels},
+      in_fold(node.transposed ? 1 : node.stride),
+      out_fold(node.transposed ? node.stride : 1),
+      taps(node.kernel / node.stride),
+      in_offset(node.transposed && node.stride == 1 ? node.padding() + 1 - node.kernel : -node.padding()),
+      out_offset(1 - out_fold),
+      side_y(out_fold == 2 ? height + 1 : out.height),
+      side_x(out_fold == 2 ? width + 1 : out.width) {}
+
+size_t Lowering::weight_offset_of_channel(int folded_channel) const {
+  const size_t phase = folded_channel / in.channels, channel = folded_channel % in.channels;
+  return channel * (node.transposed ? out.channels : 1) * node.kernel * node.kernel + phase / 2 * node.kernel +
+         phase % 2;
+}
+
+size_t Lowering::weight_offset_of_column(int column) const {
+  const size_t phase = column / out.channels, channel = column % out.channels;
+  return channel * (node.transposed ? 1 : in.channels) * node.kernel * node.kernel + phase / 2 * node.kernel +
+         phase % 2;
+}
+
+int Lowering::weight_offset_of_tap(int tap) const {
+  if (node.transposed) tap = taps * taps - 1 - tap;
+  return node.stride * (tap / taps * node.kernel + tap % taps);
+}
+
+}  // namespace scanstain::cpu

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "model/graph.h"
+
+namespace scanstain::cpu {
+
+/// A convolution restated with stride 1, so that one set of routines serves all of them. Stride 2 becomes
+/// space-to-depth and then a 2 x 2 convolution; its transpose becomes a 2 x 2 convolution and then depth-to-space.
+/// The stride-1 result is cut into square tiles, and each tile is one row of `points` matrix products.
+struct Lowering {
+  Node node;
+  std::vector<int> source_channels;
+  Shape in, out;          ///< `in` counts the channels of all sources.
+  int in_fold, out_fold;  ///< 2 for space-to-depth or depth-to-space, else 1.
+  int taps;               ///< Side of the stride-1 kernel.
+  int in_offset, out_offset;
+  int side_y, side_x;  ///< Size of the stride-1 result.
+  int tile = 1;        ///< 1 is direct convolution; more is Winograd's F(tile x tile, taps x taps).
+
+  Lowering(const Node& node, std::vector<int> source_channels, int batch, int height, int width);
+
+  int tile_inputs() const { return tile + taps - 1; }
+  int points() const { return tile == 1 ? 1 : tile_inputs() * tile_inputs(); }
+  int folded_channels() const { return in_fold * in_fold * in.channels; }
+  int depth() const { return folded_channels() * (tile == 1 ? taps * taps : 1); }
+  int columns() const { return out_fold * out_fold * out.channels; }
+  int tiles_y() const { return (side_y + tile - 1) / tile; }
+  int tiles_x() const { return (side_x + tile - 1) / tile; }
+  int rows() const { return in.batch * tiles_y() * tiles_x(); }
+
+  /// A weight's index in the node's own array is the sum of these three.
+  size_t weight_offset_of_channel(int folded_channel) const;
+  size_t weight_offset_of_column(int column) const;
+  int weight_offset_of_tap(int tap) const;
+};
+
+using Sources = std::array<const float*, kMaxSources>;
+
+}  // namespace scanstain::cpu

@@ -1,0 +1,329 @@
+#include "model/cpu/transforms.h"
+
+#include <algorithm>
+#include <type_traits>
+
+#include "model/cpu/simd_targets.h"
+#include "model/cpu/winograd.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "model/cpu/transforms.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#define SCANSTAIN_INLINE_LAMBDA __attribute__((always_inline)) HWY_ATTR
+
+HWY_BEFORE_NAMESPACE();
+namespace scanstain::cpu::HWY_NAMESPACE {
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Tag = hn::CappedTag<float, kWidestVector>;
+using Vector = hn::Vec<Tag>;
+constexpr int kLanes = static_cast<int>(hn::MaxLanes(Tag()));
+constexpr Tag kTag;
+constexpr float kZeros[4096] = {};  // stands in for padding; as long as a node's most channels
+
+/// Direct convolution as the degenerate case, for the routines that treat both alike.
+struct Direct {
+  static constexpr int kTile = 1, kTaps = 1, kSide = 1;
+  static constexpr Matrix<1, 1> kOutput{{{1}}}, kOutputAdjoint = kOutput, kWeight = kOutput, kWeightAdjoint = kOutput;
+};
+
+/// One row of a constant matrix times vectors. Unrolling removes the zeros and the multiplications by one.
+template <size_t kCount>
+HWY_INLINE Vector combine(const std::array<float, kCount>& factors, const Vector* values) {
+  Vector sum = hn::Zero(kTag);
+  bool started = false;
+  SCANSTAIN_UNROLL
+  for (int i = kCount - 1; i >= 0; --i) {
+    const float factor = factors[i];
+    if (factor == 0) continue;
+    if (!started)
+      sum = factor == 1 ? values[i] : hn::Mul(hn::Set(kTag, factor), values[i]);
+    else if (factor == 1 || factor == -1)
+      sum = factor == 1 ? hn::Add(sum, values[i]) : hn::Sub(sum, values[i]);
+    else
+      sum = hn::MulAdd(hn::Set(kTag, factor), values[i], sum);
+    started = true;
+  }
+  return sum;
+}
+
+/// Y = M X M' on a square of vectors. `load(i)` and `store(i, vector)` take row-major indices.
+template <const auto& kMatrix, class Load, class Store>
+HWY_INLINE void transform_square(const Load& load, const Store& store) {
+  constexpr int kOut = kMatrix.size(), kIn = kMatrix[0].size();
+  Vector half[kOut][kIn];
+  SCANSTAIN_UNROLL
+  for (int x = 0; x < kIn; ++x) {
+    Vector column[kIn];
+    SCANSTAIN_UNROLL
+    for (int y = 0; y < kIn; ++y) column[y] = load(y * kIn + x);
+    SCANSTAIN_UNROLL
+    for (int y = 0; y < kOut; ++y) half[y][x] = combine(kMatrix[y], column);
+  }
+  SCANSTAIN_UNROLL
+  for (int y = 0; y < kOut; ++y) {
+    SCANSTAIN_UNROLL
+    for (int x = 0; x < kOut; ++x) store(y * kOut + x, combine(kMatrix[x], half[y]));
+  }
+}
+
+template <class Run>
+HWY_INLINE void with_method(const Lowering& lowering, const Run& run) {
+  if (lowering.tile == 1) return run(Direct{});
+  if (lowering.taps == 2) return run(Winograd3x2{});
+  run(Winograd4x3{});
+}
+
+/// Walks through consecutive tiles, giving each one's corner in the stride-1 result.
+struct TileCursor {
+  const Lowering& lowering;
+  int image, y, x;
+
+  TileCursor(const Lowering& of, int row)
+      : lowering(of),
+        image(row / of.tiles_x() / of.tiles_y()),
+        y(row / of.tiles_x() % of.tiles_y() * of.tile),
+        x(row % of.tiles_x() * of.tile) {}
+  void advance() {
+    if ((x += lowering.tile) < lowering.side_x) return;
+    x = 0;
+    if ((y += lowering.tile) < lowering.side_y) return;
+    y = 0;
+    ++image;
+  }
+  /// Pixel indices of a square of one phase of a folded tensor; -1 outside it.
+  HWY_INLINE void locate(const Shape& shape, int fold, int offset, int phase, int side, ptrdiff_t* pixels) const {
+    for (int i = 0; i < side; ++i) {
+      const int py = (y + i) * fold + offset + phase / 2;
+      const ptrdiff_t row_start = (static_cast<ptrdiff_t>(image) * shape.height + py) * shape.width;
+      for (int j = 0; j < side; ++j) {
+        const int px = (x + j) * fold + offset + phase % 2;
+        pixels[i * side + j] = py >= 0 && py < shape.height && px >= 0 && px < shape.width ? row_start + px : -1;
+      }
+    }
+  }
+};
+
+HWY_INLINE Vector activate(Vector value, float slope) { return hn::Max(value, hn::Mul(value, hn::Set(kTag, slope))); }
+
+template <int kTaps>
+void gather_direct(const Lowering& l, const Sources& sources, Range rows, const Matrices& to) {
+  const float slope = l.node.input_slope;
+  const ptrdiff_t tap_stride = l.folded_channels();
+  TileCursor cursor(l, rows.first);
+  for (int row = 0; row < rows.count; ++row, cursor.advance()) {
+    float* out = to.data + row * to.row_stride;
+    for (int phase = 0; phase < l.in_fold * l.in_fold; ++phase) {
+      ptrdiff_t pixels[kTaps * kTaps];
+      cursor.locate(l.in, l.in_fold, l.in_offset, phase, kTaps, pixels);
+      for (size_t source = 0; source < l.source_channels.size(); ++source) {
+        const int channels = l.source_channels[source];
+        for (int tap = 0; tap < kTaps * kTaps; ++tap) {
+          const float* in = pixels[tap] < 0 ? kZeros : sources[source] + pixels[tap] * channels;
+          float* tap_out = out + tap * tap_stride;
+          if (channels == 1) {
+            *tap_out = std::max(*in, *in * slope);
+            continue;
+          }
+          int c = 0;
+          for (; c + kLanes <= channels; c += kLanes)
+            hn::StoreU(activate(hn::LoadU(kTag, in + c), slope), kTag, tap_out + c);
+          for (; c < channels; ++c) tap_out[c] = std::max(in[c], in[c] * slope);
+        }
+        out += channels;
+      }
+    }
+  }
+}
+
+template <class Method>
+void gather_winograd(const Lowering& l, const Sources& sources, Range rows, const Matrices& to) {
+  constexpr int kPoints = Method::kSide * Method::kSide;
+  const float slope = l.node.input_slope;
+  const ptrdiff_t point_stride = to.point_stride;
+  TileCursor cursor(l, rows.first);
+  for (int row = 0; row < rows.count; ++row, cursor.advance()) {
+    float* out = to.data + row * to.row_stride;
+    for (int phase = 0; phase < l.in_fold * l.in_fold; ++phase) {
+      ptrdiff_t pixels[kPoints];
+      cursor.locate(l.in, l.in_fold, l.in_offset, phase, Method::kSide, pixels);
+      for (size_t source = 0; source < l.source_channels.size(); ++source) {
+        const int channels = l.source_channels[source];
+        const float* in[kPoints];
+        for (int i = 0; i < kPoints; ++i) in[i] = pixels[i] < 0 ? kZeros : sources[source] + pixels[i] * channels;
+        for (int c = 0; c < channels; c += kLanes, out += kLanes)
+          transform_square<Method::kInput>(
+              [&](int i) SCANSTAIN_INLINE_LAMBDA { return activate(hn::LoadU(kTag, in[i] + c), slope); },
+              [&](int i, Vector value) SCANSTAIN_INLINE_LAMBDA { hn::StoreU(value, kTag, out + i * point_stride); });
+      }
+    }
+  }
+}
+
+void gather(const Lowering& l, const Sources& sources, Range rows, const Matrices& to) {
+  if (l.tile > 1)
+    return (l.taps == 2 ? gather_winograd<Winograd3x2> : gather_winograd<Winograd4x3>)(l, sources, rows, to);
+  constexpr std::array kByTaps{gather_direct<1>, gather_direct<2>, gather_direct<3>, gather_direct<4>};
+  kByTaps[l.taps - 1](l, sources, rows, to);
+}
+
+/// Calls `visit(row, column, lanes, pixels, channel)` for each vector of columns that lies within one output phase.
+template <class Method, class Visit>
+HWY_INLINE void for_each_output_vector(const Lowering& l, Range rows, Range columns, const Visit& visit) {
+  const int channels = l.out.channels, end = std::min(l.columns(), columns.first + columns.count);
+  const int first_phase = columns.first / channels;
+  TileCursor cursor(l, rows.first);
+  for (int row = 0; row < rows.count; ++row, cursor.advance()) {
+    for (int phase = first_phase; phase * channels < end; ++phase) {
+      ptrdiff_t pixels[Method::kTile * Method::kTile];
+      cursor.locate(l.out, l.out_fold, l.out_offset, phase, Method::kTile, pixels);
+      const int stop = std::min(end, (phase + 1) * channels);
+      for (int column = std::max(columns.first, phase * channels); column < stop; column += kLanes)
+        visit(row, column, std::min(kLanes, stop - column), pixels, column - phase * channels);
+    }
+  }
+}
+
+HWY_INLINE void store_lanes(Vector value, int lanes, float* to) {
+  if (lanes == kLanes) return hn::StoreU(value, kTag, to);
+  float spilled[kLanes];
+  hn::StoreU(value, kTag, spilled);
+  SCANSTAIN_UNROLL
+  for (int i = 0; i < kLanes; ++i)
+    if (i < lanes) to[i] = spilled[i];
+}
+
+HWY_INLINE Vector load_lanes(const float* from, int lanes) {
+  if (lanes == kLanes) return hn::LoadU(kTag, from);
+  float padded[kLanes];
+  SCANSTAIN_UNROLL
+  for (int i = 0; i < kLanes; ++i) padded[i] = i < lanes ? from[i] : 0;
+  return hn::LoadU(kTag, padded);
+}
+
+void scatter(const Lowering& l, const Matrices& from, Range rows, Range columns, const float* shifts, float* output) {
+  const ptrdiff_t channels = l.out.channels, point_stride = from.point_stride;
+  with_method(l, [&]<class Method>(Method) SCANSTAIN_INLINE_LAMBDA {
+    for_each_output_vector<Method>(
+        l, rows, columns,
+        [&](int row, int column, int lanes, const ptrdiff_t* pixels, int channel) SCANSTAIN_INLINE_LAMBDA {
+          const float* in = from.data + row * from.row_stride + (column - columns.first);
+          const Vector shift = hn::LoadU(kTag, shifts + column);
+          transform_square<Method::kOutput>(
+              [&](int i) SCANSTAIN_INLINE_LAMBDA { return hn::LoadU(kTag, in + i * point_stride); },
+              [&](int i, Vector value) SCANSTAIN_INLINE_LAMBDA {
+                if (pixels[i] >= 0) store_lanes(hn::Add(value, shift), lanes, output + pixels[i] * channels + channel);
+              });
+        });
+  });
+}
+
+void gather_gradients(const Lowering& l, const float* gradient, Range rows, const Matrices& to) {
+  const ptrdiff_t channels = l.out.channels, point_stride = to.point_stride;
+  with_method(l, [&]<class Method>(Method) SCANSTAIN_INLINE_LAMBDA {
+    for_each_output_vector<Method>(
+        l, rows, {0, l.columns()},
+        [&](int row, int column, int lanes, const ptrdiff_t* pixels, int channel) SCANSTAIN_INLINE_LAMBDA {
+          float* out = to.data + row * to.row_stride + column;
+          transform_square<Method::kOutputAdjoint>(
+              [&](int i) SCANSTAIN_INLINE_LAMBDA {
+                return load_lanes(pixels[i] < 0 ? kZeros : gradient + pixels[i] * channels + channel, lanes);
+              },
+              [&](int i, Vector value) SCANSTAIN_INLINE_LAMBDA { hn::StoreU(value, kTag, out + i * point_stride); });
+        });
+  });
+}
+
+/// Calls `visit(matrix element, first column, lanes, weight offset, tap offsets, column offsets)` for each vector.
+/// Direct convolution has a matrix row for each tap; Winograd folds the taps into the points.
+template <class Visit>
+HWY_INLINE void for_each_weight_vector(const Lowering& l, Range columns, const Matrices& matrices, const Visit& visit) {
+  int tap_offsets[16];
+  for (int tap = 0; tap < l.taps * l.taps; ++tap) tap_offsets[tap] = l.weight_offset_of_tap(tap);
+  const int channels = l.folded_channels(), tap_rows = l.depth() / channels;
+  for (int first = 0; first < columns.count; first += kLanes) {
+    const int column = columns.first + first, lanes = std::clamp(l.columns() - column, 0, kLanes);
+    size_t column_offsets[kLanes] = {};
+    for (int lane = 0; lane < lanes; ++lane) column_offsets[lane] = l.weight_offset_of_column(column + lane);
+    for (int channel = 0; channel < channels; ++channel) {
+      const size_t offset = l.weight_offset_of_channel(channel);
+      for (ptrdiff_t tap = 0; tap < tap_rows; ++tap)
+        visit(matrices.data + (tap * channels + channel) * matrices.row_stride + first, first, lanes, offset,
+              tap_offsets + tap, column_offsets);
+    }
+  }
+}
+
+void pack_weights(const Lowering& l, const float* weights, const float* scales, Range columns, const Matrices& to) {
+  std::vector<float> factors(columns.count, 0);
+  for (int i = 0; i < std::min(columns.count, l.columns() - columns.first); ++i)
+    factors[i] = scales == nullptr ? 1 : scales[(columns.first + i) % l.out.channels];
+  with_method(l, [&]<class Method>(Method) SCANSTAIN_INLINE_LAMBDA {
+    for_each_weight_vector(
+        l, columns, to,
+        [&](float* out, int first, int, size_t offset, const int* taps, const size_t* lanes) SCANSTAIN_INLINE_LAMBDA {
+          transform_square<Method::kWeight>(
+              [&](int i) SCANSTAIN_INLINE_LAMBDA {
+                float values[kLanes];
+                for (int lane = 0; lane < kLanes; ++lane) values[lane] = weights[offset + taps[i] + lanes[lane]];
+                return hn::Mul(hn::LoadU(kTag, values), hn::LoadU(kTag, &factors[first]));
+              },
+              [&](int i, Vector value) SCANSTAIN_INLINE_LAMBDA { hn::StoreU(value, kTag, out + i * to.point_stride); });
+        });
+  });
+}
+
+void unpack_gradients(const Lowering& l, const Matrices& from, float* gradient) {
+  with_method(l, [&]<class Method>(Method) SCANSTAIN_INLINE_LAMBDA {
+    for_each_weight_vector(
+        l, {0, l.columns()}, from,
+        [&](float* in, int, int count, size_t offset, const int* taps, const size_t* lanes) SCANSTAIN_INLINE_LAMBDA {
+          transform_square<Method::kWeightAdjoint>(
+              [&](int i) SCANSTAIN_INLINE_LAMBDA { return hn::LoadU(kTag, in + i * from.point_stride); },
+              [&](int i, Vector value) SCANSTAIN_INLINE_LAMBDA {
+                float values[kLanes];
+                hn::StoreU(value, kTag, values);
+                for (int lane = 0; lane < count; ++lane) gradient[offset + taps[i] + lanes[lane]] += values[lane];
+              });
+        });
+  });
+}
+
+}  // namespace scanstain::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace scanstain::cpu {
+
+HWY_EXPORT(gather);
+HWY_EXPORT(scatter);
+HWY_EXPORT(gather_gradients);
+HWY_EXPORT(pack_weights);
+HWY_EXPORT(unpack_gradients);
+
+void gather_inputs(const Lowering& lowering, const Sources& sources, Range rows, const Matrices& to) {
+  HWY_DYNAMIC_DISPATCH(gather)(lowering, sources, rows, to);
+}
+
+void scatter_outputs(const Lowering& lowering, const Matrices& from, Range rows, Range columns, const float* shifts,
+                     float* output) {
+  HWY_DYNAMIC_DISPATCH(scatter)(lowering, from, rows, columns, shifts, output);
+}
+
+void gather_output_gradients(const Lowering& lowering, const float* gradient, Range rows, const Matrices& to) {
+  HWY_DYNAMIC_DISPATCH(gather_gradients)(lowering, gradient, rows, to);
+}
+
+void transform_weights(const Lowering& lowering, const float* weights, const float* scales, Range columns,
+                       const Matrices& to) {
+  HWY_DYNAMIC_DISPATCH(pack_weights)(lowering, weights, scales, columns, to);
+}
+
+void add_weight_gradients(const Lowering& lowering, const Matrices& from, float* gradient) {
+  HWY_DYNAMIC_DISPATCH(unpack_gradients)(lowering, from, gradient);
+}
+
+}  // namespace scanstain::cpu
+#endif

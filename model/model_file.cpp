@@ -1,0 +1,198 @@
+#include "model/model_file.h"
+
+#include <openssl/evp.h>
+
+#include <array>
+#include <iomanip>
+
+#include "common/json.h"
+#include "model/cpu/cpu_backend.h"
+#include "model/known_answer.h"
+#include "model/safetensors.h"
+
+namespace scanstain {
+namespace {
+
+constexpr uint64_t kMaxFileGib = 2;
+constexpr const char* kFormatName = "scanstain-model";
+constexpr const char* kKnownAnswer = "known_answer";
+constexpr std::string_view kChecksumKey = R"("sha256":")";
+constexpr size_t kChecksumDigits = 64;
+constexpr std::array kKinds{"stain", "nuclei"};
+constexpr std::array kRules{"from-mean", "from-background"};
+constexpr std::array kNorms{"none", "batch", "instance"};
+
+template <class Enum, size_t kCount>
+Enum named(const std::array<const char*, kCount>& names, const Json& name) {
+  const auto found = std::find(names.begin(), names.end(), name.get<std::string>());
+  if (found == names.end()) throw Error("it has the unknown setting ", json_text(name));
+  return static_cast<Enum>(found - names.begin());
+}
+
+double number(const Json& object, const char* key, double lowest, double highest) {
+  const auto value = object.at(key).get<double>();
+  if (!(value >= lowest && value <= highest)) throw Error("its ", key, " is outside ", lowest, " to ", highest);
+  return value;
+}
+
+size_t checksum_position(std::string_view bytes) {
+  const size_t key = bytes.find(kChecksumKey);
+  if (key == std::string_view::npos || key + kChecksumKey.size() + kChecksumDigits > bytes.size())
+    throw Error("it has no checksum");
+  return key + kChecksumKey.size();
+}
+
+/// Of every byte but the checksum's own digits.
+std::string checksum(std::string_view bytes) {
+  const size_t position = checksum_position(bytes);
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  const std::string_view rest = bytes.substr(position + kChecksumDigits);
+  std::array<unsigned char, kChecksumDigits / 2> digest{};
+  if (!context || EVP_DigestInit_ex(context.get(), EVP_sha256(), nullptr) != 1 ||
+      EVP_DigestUpdate(context.get(), bytes.data(), position) != 1 ||
+      EVP_DigestUpdate(context.get(), rest.data(), rest.size()) != 1 ||
+      EVP_DigestFinal_ex(context.get(), digest.data(), nullptr) != 1)
+    throw Error("OpenSSL cannot compute SHA-256");
+  std::string digits;
+  for (const int byte : digest) digits += text(std::hex, std::setw(2), std::setfill('0'), byte);
+  return digits;
+}
+
+Json graph_to_json(const Graph& graph) {
+  Json nodes = Json::array();
+  for (const Node& node : graph.nodes)
+    nodes.push_back({{"name", node.name},
+                     {"sources", node.sources},
+                     {"input_slope", node.input_slope},
+                     {"channels", node.channels},
+                     {"kernel", node.kernel},
+                     {"stride", node.stride},
+                     {"transposed", node.transposed},
+                     {"bias", node.bias},
+                     {"norm", kNorms.at(static_cast<size_t>(node.norm))},
+                     {"tanh", node.tanh}});
+  return {{"input_channels", graph.input_channels}, {"nodes", nodes}, {"outputs", graph.outputs}};
+}
+
+Graph graph_from_json(const Json& json) {
+  Graph graph{json.at("input_channels"), {}, json.at("outputs").get<std::vector<int>>()};
+  for (const Json& node : json.at("nodes"))
+    graph.add({.name = node.at("name").get<std::string>(),
+               .sources = node.at("sources").get<std::vector<int>>(),
+               .input_slope = node.at("input_slope"),
+               .channels = node.at("channels"),
+               .kernel = node.at("kernel"),
+               .stride = node.at("stride"),
+               .transposed = node.at("transposed"),
+               .bias = node.at("bias"),
+               .norm = named<Norm>(kNorms, node.at("norm")),
+               .tanh = node.at("tanh")});
+  return graph;
+}
+
+Json settings_to_json(const Model& model) {
+  Json settings{{"name", model.name},
+                {"kind", kind_name(model.kind)},
+                {"pixel_size_um", model.pixel_size_um},
+                {"normalisation", rule_name(model.range_rule)}};
+  if (model.kind == ModelKind::kStain)
+    settings.update({{"cell_radius_um", model.cell_thresholds.radius_um},
+                     {"cd3_threshold", model.cell_thresholds.cd3},
+                     {"cd8_threshold", model.cell_thresholds.cd8}});
+  else
+    settings.update({{"nucleus_diameter_px", model.nucleus_diameter_px},
+                     {"probability_threshold", model.nucleus_thresholds.probability},
+                     {"overlap_threshold", model.nucleus_thresholds.overlap}});
+  return settings;
+}
+
+void read_settings(const Json& settings, Model& model) {
+  settings.at("name").get_to(model.name);
+  model.kind = named<ModelKind>(kKinds, settings.at("kind"));
+  model.pixel_size_um = number(settings, "pixel_size_um", 0.1, 4);
+  model.range_rule = named<RangeRule>(kRules, settings.at("normalisation"));
+  if (model.kind == ModelKind::kStain) {
+    model.cell_thresholds = {number(settings, "cell_radius_um", 0.5, 20), number(settings, "cd3_threshold", 0, 2),
+                             number(settings, "cd8_threshold", 0, 2)};
+  } else {
+    model.nucleus_diameter_px = number(settings, "nucleus_diameter_px", 4, 64);
+    model.nucleus_thresholds = {number(settings, "probability_threshold", 0.01, 0.99),
+                                number(settings, "overlap_threshold", 0, 1)};
+  }
+}
+
+void check_network(const Model& model) {
+  model.network.validate();
+  const Graph& graph = model.network.graph;
+  const WindowGrid grid = window_grid(graph);
+  const Shape output = graph.output_shape({1, grid.side_px(), grid.side_px(), 1});
+  const bool suits_kind = model.kind == ModelKind::kStain ? graph.output_stride_px() == 1
+                                                          : output.channels == kNucleusMapChannels && !grid.blended;
+  if (!suits_kind || graph.input_channels != 1 || output.width * graph.output_stride_px() != grid.side_px())
+    throw Error("its graph does not have the inputs and outputs of a ", kind_name(model.kind), " model");
+}
+
+Model parse_checked(std::string_view bytes) {
+  Safetensors file = parse_safetensors(bytes);
+  if (file.metadata["format"] != kFormatName) throw Error("it is a safetensors file, but not a scanstain model");
+  if (file.metadata["sha256"] != checksum(bytes))
+    throw Error("its checksum does not match, so it is damaged; copy it again");
+  if (file.metadata["version"] != text(kModelFormatVersion))
+    throw Error("it has format version ", file.metadata["version"], " and this release reads version ",
+                kModelFormatVersion, "; upgrade scanstain");
+  Model model;
+  model.sha256 = file.metadata["sha256"];
+  read_settings(parse_json(file.metadata["settings"]), model);
+  parse_json(file.metadata["card"]).get_to(model.card);
+  model.known_answer = std::move(file.arrays[kKnownAnswer]);
+  file.arrays.erase(kKnownAnswer);
+  model.network = {graph_from_json(parse_json(file.metadata["graph"])), std::move(file.arrays)};
+  check_network(model);
+  if (model.known_answer.dimensions != known_answer_dimensions(model.network.graph))
+    throw Error("its known-answer test is missing or has the wrong shape");
+  return model;
+}
+
+}  // namespace
+
+const char* kind_name(ModelKind kind) { return kKinds.at(static_cast<size_t>(kind)); }
+const char* rule_name(RangeRule rule) { return kRules.at(static_cast<size_t>(rule)); }
+
+std::string settings_text(const Model& model) { return json_text(settings_to_json(model)); }
+
+std::string serialise_model(Model model) {
+  check_network(model);
+  Array answer = compute_known_answer(model.network, *make_cpu_backend(Precision::kFloat32));
+  Json card = Json::array();
+  for (const auto& [heading, body] : model.card) card.push_back(Json::array({heading, body}));
+  Safetensors file{{{"format", kFormatName},
+                    {"version", text(kModelFormatVersion)},
+                    {"sha256", std::string(kChecksumDigits, '0')},
+                    {"graph", json_text(graph_to_json(model.network.graph))},
+                    {"settings", settings_text(model)},
+                    {"card", json_text(card)}},
+                   std::move(model.network.weights)};
+  file.arrays[kKnownAnswer] = std::move(answer);
+  std::string bytes = serialise_safetensors(file);
+  bytes.replace(checksum_position(bytes), kChecksumDigits, checksum(bytes));
+  return bytes;
+}
+
+Model parse_model(std::string_view bytes, const std::string& origin) {
+  try {
+    return parse_checked(bytes);
+  } catch (const Json::exception& error) {
+    throw Error("cannot use the model ", origin, ": its description is invalid (", error.what(), ")");
+  } catch (const Error& error) {
+    throw Error("cannot use the model ", origin, ": ", error.what());
+  }
+}
+
+Model load_model(const Path& path) {
+  const File file(path, File::Mode::kRead);
+  if (file.size_bytes() > kMaxFileGib << 30)
+    throw Error("cannot use the model ", path.string(), ": it is larger than the limit of ", kMaxFileGib, " GiB");
+  return parse_model(file.read(0, file.size_bytes()), path.string());
+}
+
+}  // namespace scanstain

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string_view>
+
+#include "common/file.h"
+#include "model/model.h"
+
+namespace scanstain {
+
+constexpr int kModelFormatVersion = 1;
+
+/// The file's bytes, with a fresh known answer and checksum. docs/models.md describes the format.
+std::string serialise_model(Model model);
+
+/// Checks version, checksum, graph, weights and settings. `origin` names the bytes in errors.
+Model parse_model(std::string_view bytes, const std::string& origin);
+Model load_model(const Path& path);
+
+/// The weights built into the program.
+Model starter_model(ModelKind kind);
+
+/// Name, kind, pixel size, normalisation and thresholds, as the JSON that the file holds.
+std::string settings_text(const Model& model);
+const char* kind_name(ModelKind kind);
+const char* rule_name(RangeRule rule);
+
+}  // namespace scanstain

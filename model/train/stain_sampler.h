@@ -1,0 +1,33 @@
+#pragma once
+
+#include <array>
+#include <span>
+
+#include "common/image.h"
+#include "common/intensity_range.h"
+
+namespace scanstain {
+
+/// Nuclear, CD3 and CD8 at the model's pixel size, with the range that normalises each.
+struct StainedImage {
+  std::array<Image16, 3> planes;
+  std::array<IntensityRange, 3> ranges;
+};
+
+/// Draws augmented crops, more often where there are more nuclei.
+class StainSampler {
+ public:
+  /// Throws if the images hold no nuclei.
+  explicit StainSampler(std::vector<StainedImage> images);
+  void operator()(Random& random, int side_px, std::span<float> input, std::span<float> target) const;
+
+ private:
+  struct Place {
+    int image, x, y;
+    double cumulative_weight;
+  };
+  std::vector<StainedImage> images_;
+  std::vector<Place> places_;
+};
+
+}  // namespace scanstain
