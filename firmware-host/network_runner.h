@@ -1,0 +1,46 @@
+#pragma once
+
+#include <functional>
+
+#include "common/image.h"
+#include "common/progress.h"
+#include "firmware-host/backend_choice.h"
+#include "model/model.h"
+
+namespace scanstain {
+
+/// A model on a back end that has passed the model's known-answer test, with a session for each worker.
+class NetworkRunner {
+ public:
+  /// Takes the first of `backends` that passes, and notes those that fail. Throws if all do.
+  NetworkRunner(Model model, std::vector<std::unique_ptr<Backend>> backends, int batch, Progress& progress);
+  NetworkRunner(Model model, const EngineOptions& options, Progress& progress)
+      : NetworkRunner(std::move(model), candidate_backends(options), options.batch, progress) {}
+
+  /// Without its weights, which the plan now holds.
+  const Model& model() const { return model_; }
+  const Backend& backend() const { return *backend_; }
+  const WindowGrid& grid() const { return grid_; }
+  /// The part of the slide that window (column, row) is responsible for, in the model's pixels.
+  Rect core(int column, int row) const {
+    return {column * grid_.step_px, row * grid_.step_px, grid_.step_px, grid_.step_px};
+  }
+
+  using Reader = std::function<ImageF(const Rect& window)>;
+  using Consumer = std::function<void(const Rect& core, std::span<const float> window_output)>;
+  /// Runs the window around each core. `read` gives raw intensities. Both callbacks are called from the workers.
+  void run(const std::vector<Rect>& cores, const IntensityRange& range, const Reader& read, const Consumer& consume,
+           ThreadPool& pool, Progress& progress);
+
+ private:
+  void plan_and_test(int batch);
+
+  Model model_;
+  WindowGrid grid_;
+  int batch_ = 1;
+  std::unique_ptr<Backend> backend_;
+  std::unique_ptr<Plan> plan_;
+  std::vector<std::unique_ptr<Session>> sessions_;
+};
+
+}  // namespace scanstain

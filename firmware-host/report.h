@@ -1,0 +1,11 @@
+#pragma once
+
+#include "firmware-host/report_pictures.h"
+
+namespace scanstain {
+
+/// The text of report.html: one file with no scripts and nothing to fetch.
+std::string make_report(const SlideDescription& slide, const Networks& networks, const SlideAnalysis& analysis,
+                        const Census& census, const PyramidWriter& pyramid);
+
+}  // namespace scanstain

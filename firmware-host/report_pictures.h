@@ -1,0 +1,25 @@
+#pragma once
+
+#include "firmware-host/slide_job.h"
+#include "io/html.h"
+
+namespace scanstain {
+
+/// Nuclear, CD3 and CD8, as 0xRRGGBB. Amber and sky blue stay apart under red-green colour blindness, and add to white.
+constexpr std::array<uint32_t, 3> kChannelColours{0x808080, 0xFFB000, 0x00A0FF};
+
+/// The density map's colours, from none to the most.
+constexpr std::array<uint32_t, 5> kDensityColours{0x221A4A, 0x3B528B, 0x21918C, 0x5EC962, 0xFDE725};
+
+struct ReportPictures {
+  Image<Rgb> overview, density;
+  double densest_per_mm2;
+  /// The neighbourhood with the most T cells.
+  Image<Rgb> detail_nuclear, detail_stained, detail_cells;
+  double detail_x_px, detail_y_px, detail_side_um;
+};
+
+ReportPictures draw_report_pictures(const SlideAnalysis& analysis, const Census& census, const PyramidWriter& pyramid,
+                                    const CellThresholds& thresholds);
+
+}  // namespace scanstain

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+
+#include "calibration/tissue_gate.h"
+#include "common/progress.h"
+#include "common/thread_pool.h"
+#include "io/scratch_plane.h"
+#include "io/slide.h"
+
+namespace scanstain {
+
+/// A slide's full-size pixel grid.
+struct SlideGrid {
+  Rect bounds;
+  double pixel_size_um;
+
+  /// Width and height in pixels of another size; not whole numbers.
+  std::pair<double, double> extent_at(double other_um) const {
+    return {bounds.width * pixel_size_um / other_um, bounds.height * pixel_size_um / other_um};
+  }
+  Rect bounds_at(double other_um) const { return bounds.scaled(pixel_size_um / other_um); }
+};
+
+/// One channel of a slide as the networks need it: binned as far as they allow, kept on disk, and surveyed. It is
+/// filled block by block, and nothing that it gives depends on the order of the blocks.
+class WorkingImage {
+ public:
+  static constexpr int kBlockPx = 1024;
+
+  WorkingImage(const SlideGrid& slide, double finest_model_um, const Path& scratch_folder);
+
+  const SlideGrid& slide() const { return slide_; }
+  double pixel_size_um() const { return slide_.pixel_size_um * binning_; }
+  int block_count() const { return slide_.bounds.tile_count(kBlockPx); }
+  Rect block_rect(int index) const { return slide_.bounds.tile(index, kBlockPx); }
+
+  /// `block.rect` must be a `block_rect`, and each is added once. Any thread may call this.
+  void add_block(const Image16& block);
+  /// Adds every block of a file, and shows each to `also`.
+  void add_slide(const Slide& slide, int channel, ThreadPool& pool, Progress& progress,
+                 const std::function<void(const Image16&)>& also = {});
+
+  /// These three describe the blocks added so far. Call them while none is being added.
+  Survey survey() const;
+  TissueGate gate(const SlideStatistics& statistics) const;
+  /// `rect` on a grid of `pixel_size_um`, with `outside` beyond the slide.
+  ImageF sample(const Rect& rect, double pixel_size_um, double outside) const;
+
+ private:
+  SlideGrid slide_;
+  int binning_, patch_px_;
+  ScratchPlane pixels_;
+  Image<Patch> patches_;
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Survey>> idle_surveys_;  // one for each thread that has been adding at once
+};
+
+/// A working image with the statistics and the gate under which the networks see it.
+struct NormalisedImage {
+  const WorkingImage& image;
+  SlideStatistics statistics;
+  TissueGate gate;
+
+  NormalisedImage(const WorkingImage& working, const SlideStatistics& fitted)
+      : image(working), statistics(fitted), gate(working.gate(fitted)) {}
+  explicit NormalisedImage(const WorkingImage& working) : NormalisedImage(working, fit_statistics(working.survey())) {}
+
+  /// Raw intensities. Beyond the slide they are the background, as on glass.
+  ImageF sample(const Rect& rect, double pixel_size_um) const {
+    return image.sample(rect, pixel_size_um, statistics.background);
+  }
+};
+
+}  // namespace scanstain

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace scanstain {
+
+/// One cell, in the slide's full-size pixels. The centre of pixel (0, 0) is (0.5, 0.5).
+struct Cell {
+  struct Position {
+    double x, y;
+  };
+
+  int64_t id = 0;
+  Position centroid{};
+  double area_px = 0;
+  double nuclear = 0;       ///< Mean raw intensity inside the outline.
+  double cd3 = 0, cd8 = 0;  ///< Mean virtual stain around the centroid, on the image's scale of 0 to 255.
+  bool cd3_positive = false, cd8_positive = false;
+  std::vector<Position> outline;  ///< Not closed.
+};
+
+/// MCMICRO's layout: markers come before X_centroid.
+constexpr std::string_view kCsvHeader =
+    "CellID,nuclear,virtual_CD3,virtual_CD8,X_centroid,Y_centroid,Area,CD3_positive,CD8_positive\n";
+std::string csv_rows(std::span<const Cell> cells);
+
+/// QuPath detections. Ids must run from 1 through the file, since the first feature has no comma before it.
+constexpr std::string_view kGeoJsonStart = R"({"type":"FeatureCollection","features":[)", kGeoJsonEnd = "\n]}\n";
+std::string geojson_features(std::span<const Cell> cells);
+
+}  // namespace scanstain

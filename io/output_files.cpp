@@ -1,0 +1,52 @@
+#include "io/output_files.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "common/error.h"
+
+namespace scanstain {
+
+namespace fs = std::filesystem;
+
+OutputFiles::OutputFiles(Path folder, std::vector<Path> inputs)
+    : folder_(folder.empty() ? "." : std::move(folder)), inputs_(std::move(inputs)) {
+  std::error_code problem;
+  fs::create_directories(folder_, problem);
+  if (problem) throw Error("cannot create the folder ", folder_.string(), ": ", problem.message());
+}
+
+OutputFiles::~OutputFiles() {
+  for (const Entry& entry : entries_) unlink(entry.partial.c_str());
+}
+
+File& OutputFiles::create(const std::string& name) {
+  const Path final = folder_ / name;
+  std::error_code absent;
+  if (name.empty() || (fs::exists(final, absent) && !fs::is_regular_file(final, absent)))
+    throw Error(final.string(), " is a folder or a device; name a file to write");
+  for (const Path& input : inputs_)
+    if (fs::equivalent(input, final, absent))
+      throw Error("the output would replace the input ", input.string(), "; choose another with -o");
+  File& file = entries_.emplace_back(folder_ / ("." + name + ".partial"), final).file;
+  if (flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    entries_.pop_back();
+    throw Error("another run is writing ", final.string(), "; wait for it or choose another output with -o");
+  }
+  file.clear();
+  return file;
+}
+
+void OutputFiles::commit() {
+  for (Entry& entry : entries_) entry.file.sync();
+  // An older set stops looking complete before any of it is replaced.
+  if (entries_.size() > 1) fs::remove(entries_.back().final);
+  for (; !entries_.empty(); entries_.pop_front()) fs::rename(entries_.front().partial, entries_.front().final);
+  if (const int folder = open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); folder >= 0) {
+    fsync(folder);
+    close(folder);
+  }
+}
+
+}  // namespace scanstain

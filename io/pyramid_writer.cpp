@@ -1,0 +1,62 @@
+#include "io/pyramid_writer.h"
+
+#include "common/resample.h"
+#include "io/ome_xml.h"
+
+namespace scanstain {
+namespace {
+
+int first_level_within(const SlideInfo& info, int side_px) {
+  int level = 0;
+  while (ceil_div(std::max(info.width, info.height), 1 << level) > side_px) ++level;
+  return level;
+}
+
+}  // namespace
+
+PyramidWriter::PyramidWriter(File& file, const SlideInfo& info, const std::vector<uint32_t>& colours,
+                             const Path& scratch_folder)
+    : levels_(first_level_within(info, kTilePx) + 1),
+      overview_level_(first_level_within(info, 1024)),
+      tiff_(file, {info.width, info.height, info.bits, static_cast<int>(info.channel_names.size()), levels_,
+                   info.pixel_size_um, make_ome_xml(info, colours)}),
+      overviews_(info.channel_names.size(), Image16(tiff_.bounds(overview_level_))) {
+  for (size_t channel = 0; channel < info.channel_names.size(); ++channel)
+    for (int level = 1; level < levels_; ++level)
+      pending_.emplace_back(scratch_folder, tiff_.bounds(level).tiles(kTilePx));
+}
+
+void PyramidWriter::write(int channel, const Image16& image) {
+  for_each_pixel(image.rect.tiles(kTilePx), [&](int column, int row) {
+    const Rect tile = tiff_.tile_rect(0, column, row);
+    if (tile == image.rect)
+      write_tile(channel, 0, column, row, image);
+    else
+      write_tile(channel, 0, column, row, image.cropped(tile));
+  });
+}
+
+void PyramidWriter::write_black(int channel, const Rect& region) {
+  for_each_pixel(region.tiles(kTilePx), [&](int column, int row) { write_tile(channel, 0, column, row, {}); });
+}
+
+void PyramidWriter::write_tile(int channel, int level, int column, int row, const Image16& tile) {
+  const bool black = std::all_of(tile.pixels.begin(), tile.pixels.end(), [](uint16_t value) { return value == 0; });
+  if (black)
+    tiff_.write_black_tile(channel, level, column, row);
+  else
+    tiff_.write_tile(channel, level, tile);
+  if (level == overview_level_) overviews_[channel].paste(tile);
+  if (level + 1 == levels_) return;
+
+  Level& above = pending_[channel * (levels_ - 1) + level];
+  if (!black) above.parts.add(bin(tile, 2));
+  const Rect siblings = tiff_.bounds(level).tiles(kTilePx).intersection({column / 2 * 2, row / 2 * 2, 2, 2});
+  if (const std::lock_guard lock(mutex_); ++above.arrived.at(column / 2, row / 2) < siblings.area()) return;
+  const Rect parent = tiff_.tile_rect(level + 1, column / 2, row / 2);
+  const Image16 joined = above.parts.is_blank(parent) ? Image16() : above.parts.read(parent);
+  above.parts.erase(parent);
+  write_tile(channel, level + 1, column / 2, row / 2, joined);
+}
+
+}  // namespace scanstain

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <deque>
+
+#include "io/scratch_plane.h"
+#include "io/slide.h"
+#include "io/tiff_writer.h"
+
+namespace scanstain {
+
+/// Writes a pyramidal OME-TIFF from full-size tiles that arrive in any order from any thread. A smaller tile is
+/// written as soon as the four below it are in; until then its parts wait on disk.
+class PyramidWriter {
+ public:
+  static constexpr int kTilePx = TiffWriter::kTilePx;
+
+  /// `colours` are 0xRRGGBB.
+  PyramidWriter(File& file, const SlideInfo& info, const std::vector<uint32_t>& colours, const Path& scratch_folder);
+
+  /// `image` must consist of whole tiles, cut only by the slide's edge. Each is written once.
+  void write(int channel, const Image16& image);
+  void write_black(int channel, const Rect& region);
+  void finish() { tiff_.finish(); }
+
+  /// The largest level with no side above 1024 pixels, once the channel is complete.
+  const Image16& overview(int channel) const { return overviews_[channel]; }
+  /// Slide pixels for each of the overview's.
+  int overview_step() const { return 1 << overview_level_; }
+
+ private:
+  struct Level {
+    ScratchPlane parts;
+    Image<uint8_t> arrived;  // for each tile
+    Level(const Path& folder, const Rect& tiles) : parts(folder), arrived(tiles) {}
+  };
+
+  /// An empty `tile` is black.
+  void write_tile(int channel, int level, int column, int row, const Image16& tile);
+
+  int levels_, overview_level_;
+  TiffWriter tiff_;
+  std::mutex mutex_;
+  std::deque<Level> pending_;  // [channel][level - 1]
+  std::vector<Image16> overviews_;
+};
+
+}  // namespace scanstain

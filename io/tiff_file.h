@@ -1,0 +1,50 @@
+#pragma once
+
+#include <tiffio.h>
+
+#include <string>
+
+#include "common/file.h"
+#include "common/image.h"
+
+namespace scanstain {
+
+/// How one directory stores its pixels. A chunk is a tile or a strip.
+struct TiffLayout {
+  int width, height, bits, samples;
+  int chunk_width, chunk_height;
+  bool tiled, interleaved;
+};
+
+/// A libtiff handle, for one thread at a time. libtiff's complaints become exceptions.
+class TiffFile {
+ public:
+  explicit TiffFile(const Path& path);
+  ~TiffFile();
+  TiffFile(const TiffFile&) = delete;
+  TiffFile& operator=(const TiffFile&) = delete;
+
+  /// Moves to a directory of the main chain; false if the chain ends before it.
+  bool select(int directory);
+
+  template <class Value>
+  Value field(uint32_t tag, Value absent = {}) const {
+    Value value = absent;
+    return TIFFGetField(tiff_, tag, &value) == 1 ? value : absent;
+  }
+
+  /// Throws unless the pixels are of a supported type, within the limits, and all present in the file.
+  TiffLayout checked_layout() const;
+
+  /// One sample of the chunk in the given column and row, cropped to the image.
+  Image16 read_chunk(const TiffLayout& layout, int column, int row, int sample);
+
+ private:
+  void check_chunks(const TiffLayout& layout) const;
+
+  uint64_t file_bytes_;
+  TIFF* tiff_;
+  int directory_ = 0;
+};
+
+}  // namespace scanstain

@@ -1,0 +1,17 @@
+add_library(inference_benchmark inference_benchmark.cpp)
+target_link_libraries(inference_benchmark PUBLIC graph)
+if(SCANSTAIN_GPU_CHECK_ONLY)
+  return()
+endif()
+
+add_library(tools synthetic_slide.cpp training/nucleus_training.cpp training/stain_training.cpp training/training_job.cpp)
+target_link_libraries(tools PUBLIC pipeline inference_benchmark)
+
+add_executable(scanstain
+  cli/bench_command.cpp cli/console_progress.cpp cli/info_command.cpp cli/main.cpp cli/model_command.cpp
+  cli/segment_command.cpp cli/shared_options.cpp cli/stain_command.cpp cli/synth_command.cpp cli/train_command.cpp)
+target_link_libraries(scanstain PRIVATE tools)
+# Parsing arguments needs no optimisation, and CLI11 is slow to compile with it.
+target_compile_options(scanstain PRIVATE -Og)
+target_precompile_headers(scanstain PRIVATE <CLI/CLI.hpp>)
+install(TARGETS scanstain)

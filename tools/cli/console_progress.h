@@ -1,0 +1,41 @@
+#pragma once
+
+#include <chrono>
+#include <mutex>
+
+#include "common/error.h"
+#include "common/progress.h"
+
+namespace scanstain {
+
+struct Interrupted : Error {
+  int signal;
+  explicit Interrupted(int number) : Error("interrupted; nothing was written"), signal(number) {}
+};
+
+/// Progress on stderr: a bar on a terminal, and otherwise a line for each stage and every half minute. While one
+/// exists, the first SIGINT, SIGTERM or SIGHUP makes `advance` throw, so that unfinished files are removed.
+class ConsoleProgress final : public Progress {
+ public:
+  explicit ConsoleProgress(bool quiet);
+  ~ConsoleProgress() override;
+  void begin(const std::string& stage, int64_t steps) override;
+  void advance(int64_t steps) override;
+  void note(const std::string& message) override;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  void draw();
+  void erase_bar() const;
+
+  const bool quiet_, on_terminal_;
+  std::mutex mutex_;
+  std::string stage_;
+  int64_t done_ = 0, total_ = 0;
+  Clock::time_point began_, drawn_;
+};
+
+/// Replaces control characters, so that text from a file cannot drive the terminal.
+std::string printable(std::string untrusted);
+
+}  // namespace scanstain

@@ -1,0 +1,126 @@
+#include "tools/synthetic_slide.h"
+
+#include "common/resample.h"
+#include "io/output_files.h"
+#include "io/pyramid_writer.h"
+
+namespace scanstain {
+namespace {
+
+constexpr float kOffset = 400, kReadNoise = 12, kWhite = 6000, kEdgeUm = 0.8F, kRingUm = 1.6F;
+constexpr double kReachUm = 8;
+
+uint32_t pair_key(int a, int b) { return hashed_bits(a, b); }
+
+}  // namespace
+
+SyntheticSlide::SyntheticSlide(const SyntheticSettings& settings) : settings_(settings) {
+  info_.width = settings.width;
+  info_.height = settings.height;
+  info_.bits = 16;
+  info_.pixel_size_um = settings.pixel_size_um;
+  info_.channel_names = {"Hoechst"};
+  if (settings.with_stains) info_.channel_names = {"Hoechst", "CD3", "CD8"};
+  info_.synthetic = true;
+}
+
+float SyntheticSlide::smooth_field(uint32_t stream, double x, double y) const {
+  const int left = floor_int(x), top = floor_int(y);
+  const auto corner = [&](int dx, int dy) {
+    return hashed_noise(settings_.seed + stream, pair_key(left + dx, top + dy));
+  };
+  const auto across = static_cast<float>(x - left), down = static_cast<float>(y - top);
+  const float upper = corner(0, 0) + across * (corner(1, 0) - corner(0, 0));
+  return upper + down * (corner(0, 1) + across * (corner(1, 1) - corner(0, 1)) - upper);
+}
+
+std::optional<SyntheticSlide::Blob> SyntheticSlide::nucleus_at(int column, int row) const {
+  const double spacing = settings_.spacing_um, x = (column + 0.5) * spacing, y = (row + 0.5) * spacing;
+  const double u = 2 * x / (info_.width * settings_.pixel_size_um) - 1;
+  const double v = 2 * y / (info_.height * settings_.pixel_size_um) - 1;
+  const bool on_island = u * u * u * u + v * v * v * v < 0.82 + 0.1 * smooth_field(1, 4 * u, 4 * v);
+  if (!on_island || smooth_field(2, x / 120, y / 120) > 0.7F) return std::nullopt;
+  Random random(settings_.seed, pair_key(column, row));
+  const bool lymphocyte = random.chance(smooth_field(3, x / 250, y / 250) > 0.35F ? 0.6F : 0.04F);
+  Blob blob{};
+  blob.long_radius_um = lymphocyte ? random.uniform(2.6F, 3.1F) : random.uniform(3.6F, 4.7F);
+  blob.short_radius_um = blob.long_radius_um * (lymphocyte ? random.uniform(0.9F, 1) : random.uniform(0.6F, 0.9F));
+  const float play_um = std::max(0.F, static_cast<float>(spacing) / 2 - blob.long_radius_um) + 0.4F;
+  blob.x_um = x + random.uniform(-play_um, play_um);
+  blob.y_um = y + random.uniform(-play_um, play_um);
+  blob.angle = random.uniform(0, kPi);
+  blob.brightness = lymphocyte ? random.uniform(0.7F, 1) : random.uniform(0.25F, 0.5F);
+  blob.cd3 = lymphocyte;
+  blob.cd8 = lymphocyte && blob.brightness > 0.85F;
+  return blob;
+}
+
+std::vector<SyntheticSlide::Blob> SyntheticSlide::nuclei_near(const Rect& region) const {
+  std::vector<Blob> blobs;
+  const Rect reach = region.grown(ceil_int(kReachUm / settings_.pixel_size_um));
+  for_each_pixel(reach.scaled(settings_.pixel_size_um / settings_.spacing_um), [&](int column, int row) {
+    if (const auto blob = nucleus_at(column, row)) blobs.push_back(*blob);
+  });
+  return blobs;
+}
+
+int64_t SyntheticSlide::count_nuclei() const {
+  int64_t count = 0;
+  for_each_pixel(info_.bounds().scaled(settings_.pixel_size_um / settings_.spacing_um),
+                 [&](int column, int row) { count += nucleus_at(column, row) ? 1 : 0; });
+  return count;
+}
+
+void SyntheticSlide::draw(const Blob& blob, int channel, ImageF& light) const {
+  const double pixel_um = settings_.pixel_size_um;
+  const float cosine = std::cos(blob.angle), sine = std::sin(blob.angle);
+  const float squeeze = blob.short_radius_um / blob.long_radius_um;
+  const Rect centre{floor_int(blob.x_um / pixel_um), floor_int(blob.y_um / pixel_um), 1, 1};
+  const int reach_px = ceil_int((blob.long_radius_um + (channel == 0 ? kEdgeUm / squeeze : kRingUm)) / pixel_um);
+  for_each_pixel(centre.grown(reach_px).intersection(light.rect), [&](int x, int y) {
+    const double x_um = (x + 0.5) * pixel_um, y_um = (y + 0.5) * pixel_um;
+    const auto dx = static_cast<float>(x_um - blob.x_um), dy = static_cast<float>(y_um - blob.y_um);
+    const float along = (dx * cosine + dy * sine) * squeeze, across = dy * cosine - dx * sine;
+    const float depth_um = blob.short_radius_um - std::sqrt(along * along + across * across);
+    float value = std::max(0.F, 1 - std::abs(depth_um) / kRingUm);
+    if (channel == 0) {
+      if (depth_um < -kEdgeUm) return;
+      const float chromatin = 1 + 0.2F * smooth_field(4, x_um / 1.3, y_um / 1.3);
+      value = blob.brightness * chromatin * std::min(1.F, (depth_um + kEdgeUm) / (2 * kEdgeUm));
+    }
+    light.at(x, y) = std::max(light.at(x, y), value);
+  });
+}
+
+Image16 SyntheticSlide::read(int channel, const Rect& region) const {
+  ImageF light(region);
+  for (const Blob& blob : nuclei_near(region))
+    if (channel == 0 || (channel == 1 ? blob.cd3 : blob.cd8)) draw(blob, channel, light);
+  for (int y = region.y; y < region.bottom(); ++y) {
+    const uint32_t row_seed = hashed_bits(settings_.seed + channel, y);
+    for (int x = region.x; x < region.right(); ++x) {
+      const float photons = light.at(x, y) * kWhite;
+      light.at(x, y) = kOffset + photons + std::sqrt(kReadNoise * kReadNoise + photons / 2) * hashed_bell(row_seed, x);
+    }
+  }
+  return quantise(light, 1);
+}
+
+void save_slide(const Slide& slide, const Path& path, ThreadPool& pool, Progress& progress) {
+  constexpr int kTilePx = PyramidWriter::kTilePx;
+  const SlideInfo& info = slide.info();
+  OutputFiles files(path.parent_path());
+  PyramidWriter writer(files.create(path.filename()), info, {}, files.folder());
+  const int tiles = info.bounds().tile_count(kTilePx);
+  progress.begin("writing the image", tiles);
+  pool.run(tiles, [&](int index, int) {
+    const Rect tile = info.bounds().tile(index, kTilePx);
+    for (int channel = 0; channel < std::ssize(info.channel_names); ++channel)
+      writer.write(channel, slide.read(channel, tile));
+    progress.advance(1);
+  });
+  writer.finish();
+  files.commit();
+}
+
+}  // namespace scanstain

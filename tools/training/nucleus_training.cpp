@@ -1,0 +1,128 @@
+#include <iomanip>
+
+#include "common/error.h"
+#include "firmware-host/file_jobs.h"
+#include "io/slide_choices.h"
+#include "model/architectures.h"
+#include "model/metrics.h"
+#include "model/model_file.h"
+#include "model/train/nucleus_sampler.h"
+#include "tools/training/training_job.h"
+
+namespace scanstain {
+namespace {
+
+constexpr double kModelPixelUm = 0.65;
+constexpr double kMostMegapixels = 500;  // 10 bytes each are held in memory
+
+struct Example {
+  Image16 raw;
+  Image<int> labels;
+  double diameter_px;
+};
+
+std::vector<Example> load_examples(const TrainingJob& job) {
+  std::vector<Example> examples;
+  double megapixels = 0;
+  for (const std::vector<Path>& group : job.groups) {
+    for (const Path& folder : group) {
+      if (!std::filesystem::is_directory(folder / "images") || !std::filesystem::is_directory(folder / "masks"))
+        throw Error(folder.string(), " must be a folder with images/ and masks/ that hold TIFFs of the same names");
+      for (const Path& path : tiff_files(folder / "images")) {
+        const auto image = open_slide(path), mask = open_slide(folder / "masks" / path.filename());
+        const Rect bounds = image->info().bounds();
+        if (bounds != mask->info().bounds()) throw Error(path.string(), " and its mask differ in size");
+        if ((megapixels += 1e-6 * static_cast<double>(bounds.area())) > kMostMegapixels)
+          throw Error("the images have more than the limit of ", kMostMegapixels, " megapixels; train on fewer");
+        Example example{image->read(choose_nuclear_channel(image->info(), job.nuclear_channel), bounds),
+                        mask->read(0, bounds).cropped<int>(bounds), 0};
+        example.diameter_px = median_diameter_px(example.labels);
+        if (example.diameter_px > 0) examples.push_back(std::move(example));
+      }
+    }
+  }
+  if (examples.empty()) throw Error("no mask has a labelled nucleus");
+  return examples;
+}
+
+/// As `scanstain segment nuclei --diameter` would see the example.
+std::unique_ptr<WorkingImage> working_image(const Example& example, const Model& model, const Path& scratch_folder) {
+  auto working = std::make_unique<WorkingImage>(
+      SlideGrid{example.raw.rect, pixel_size_for_diameter_um(model, example.diameter_px)}, model.pixel_size_um,
+      scratch_folder);
+  for (int block = 0; block < working->block_count(); ++block)
+    working->add_block(example.raw.cropped(working->block_rect(block)));
+  return working;
+}
+
+double accuracy(const Model& model, const std::vector<const Example*>& examples, const TrainingJob& job) {
+  Progress silent;
+  ThreadPool pool(job.settings.threads);
+  NetworkRunner runner(model, {"cpu", Precision::kFloat32, job.settings.threads, 1}, silent);
+  ObjectMatches matches;
+  for (const Example* example : examples) {
+    const auto working = working_image(*example, model, job.scratch_folder);
+    const NucleusSet nuclei(NormalisedImage(*working), runner, job.scratch_folder, pool, silent);
+    matches.add(nuclei.labels(example->labels.rect), example->labels);
+  }
+  return matches.accuracy();
+}
+
+}  // namespace
+
+Model train_nucleus_model(const TrainingJob& job, Progress& progress) {
+  Model model;
+  model.name = job.name;
+  model.kind = ModelKind::kNuclei;
+  model.pixel_size_um = kModelPixelUm;
+  model.range_rule = job.range_rule;
+  const std::vector<Example> examples = load_examples(job);
+  std::vector<LabelledImage> images;
+  std::vector<const Example*> judges;
+  progress.begin("loading", std::ssize(examples));
+  for (size_t i = 0; i < examples.size(); ++i) {
+    progress.advance(1);
+    const bool held_out = job.is_held_out(i, examples.size());
+    if (held_out || examples.size() == 1) judges.push_back(&examples[i]);
+    if (held_out) continue;
+    const SlideStatistics statistics = fit_statistics(working_image(examples[i], model, job.scratch_folder)->survey());
+    if (!statistics.has_signal) {
+      progress.note(text("Warning: image ", i + 1, " shows only noise, and is left out."));
+      continue;
+    }
+    ImageF normalised = examples[i].raw.cropped<float>(examples[i].raw.rect);
+    for (float& value : normalised.pixels)
+      value = static_cast<float>(statistics.range(job.range_rule).normalise(value));
+    images.push_back({std::move(normalised), examples[i].labels});
+  }
+  const size_t trained_images = images.size();
+  const Graph graph = compact_nucleus_unet();
+  model.network =
+      train_network(graph, NucleusSampler(std::move(images), model.nucleus_diameter_px, graph.output_stride_px()),
+                    nucleus_loss, job.settings, progress);
+
+  Model trial = parse_model(serialise_model(model), "just trained");
+  constexpr std::array kProbabilities{0.3, 0.4, 0.5, 0.6};
+  double best = -1;
+  progress.begin("fitting thresholds", kProbabilities.size());
+  for (const double probability : kProbabilities) {
+    trial.nucleus_thresholds.probability = probability;
+    const double found = accuracy(trial, judges, job);
+    progress.note(text("probability ", probability, ": accuracy ", found));
+    progress.advance(1);
+    if (found <= best) continue;
+    best = found;
+    model.nucleus_thresholds = trial.nucleus_thresholds;
+  }
+  model.card = job.card(
+      "Outlines nuclei in fluorescence images as star-convex polygons.",
+      {{"Trained on",
+        text(trained_images, " labelled image(s) at many scales, and crowded composites of their nuclei.")},
+       {"Thresholds",
+        text(std::setprecision(3), "Chosen on ",
+             examples.size() == 1 ? "the training image itself" : text(judges.size(), " image(s) kept out of training"),
+             ", where TP / (TP + FP + FN) at IoU 0.5 was ", best, '.')}});
+  return model;
+}
+
+}  // namespace scanstain
