@@ -1,0 +1,150 @@
+#include <cuda_runtime.h>
+
+#include "common/error.h"
+#include "cuda/device.h"
+#include "cuda/kernels/kernel_table.h"
+
+namespace scanstain::gpu {
+namespace {
+
+void check(cudaError_t status, const char* action) {
+  if (status == cudaSuccess) return;
+  cudaGetLastError();
+  throw Error("CUDA cannot ", action, ": ", cudaGetErrorString(status));
+}
+
+template <class Kernel>
+__global__ void __launch_bounds__(kBlockThreads)
+    run_kernel(const __grid_constant__ typename Kernel::Arguments arguments) {
+  extern __shared__ __align__(128) unsigned char shared[];
+  Kernel::run(arguments, shared);
+}
+
+struct Entry {
+  const void* function;
+  int shared_bytes;
+
+  template <class Kernel>
+  static Entry of() {
+    return {reinterpret_cast<const void*>(run_kernel<Kernel>), Kernel::kSharedBytes};
+  }
+};
+
+const auto kKernels = kernel_table<Entry>();
+
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cudaError_t (*)(Handle)>;
+
+Owned<cudaStream_t> create_stream() {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+  return {stream, cudaStreamDestroy};
+}
+
+class CudaStream final : public Stream {
+ public:
+  CudaStream() {
+    cudaEvent_t event = nullptr;
+    // Sleeping rather than spinning leaves a Jetson's few cores to the other workers.
+    check(cudaEventCreateWithFlags(&event, cudaEventBlockingSync | cudaEventDisableTiming), "create an event");
+    finished_.reset(event);
+  }
+
+  void copy(void* to, const void* from, size_t bytes) override {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()), "copy");
+  }
+
+  void launch(KernelId kernel, int blocks, const void* arguments, size_t) override {
+    const Entry& entry = kKernels.at(static_cast<size_t>(kernel));
+    void* parameters[] = {const_cast<void*>(arguments)};
+    check(cudaLaunchKernel(entry.function, dim3(blocks), dim3(kBlockThreads), parameters, entry.shared_bytes,
+                           stream_.get()),
+          "launch a kernel");
+  }
+
+  void record(const std::function<void()>& enqueue) override {
+    // Relaxed, because other workers allocate and run meanwhile, and cuDNN may allocate on a first call.
+    check(cudaStreamBeginCapture(stream_.get(), cudaStreamCaptureModeRelaxed), "begin a graph");
+    std::exception_ptr failure;
+    try {
+      enqueue();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    cudaGraph_t captured = nullptr;
+    const cudaError_t status = cudaStreamEndCapture(stream_.get(), &captured);
+    const Owned<cudaGraph_t> graph(captured, cudaGraphDestroy);
+    if (failure) std::rethrow_exception(failure);
+    check(status, "capture a graph");
+    cudaGraphExec_t executable = nullptr;
+    check(cudaGraphInstantiateWithFlags(&executable, captured, 0), "instantiate a graph");
+    executable_.reset(executable);
+  }
+
+  void replay() override {
+    check(cudaGraphLaunch(executable_.get(), stream_.get()), "launch a graph");
+    check(cudaEventRecord(finished_.get(), stream_.get()), "record an event");
+    check(cudaEventSynchronize(finished_.get()), "run the network");
+  }
+
+  void* handle() override { return stream_.get(); }
+
+ private:
+  Owned<cudaStream_t> stream_ = create_stream();
+  Owned<cudaEvent_t> finished_{nullptr, cudaEventDestroy};
+  Owned<cudaGraphExec_t> executable_{nullptr, cudaGraphExecDestroy};
+};
+
+class CudaDevice final : public Device {
+ public:
+  CudaDevice() {
+    for (const Entry& entry : kKernels)
+      check(cudaFuncSetAttribute(entry.function, cudaFuncAttributeMaxDynamicSharedMemorySize, entry.shared_bytes),
+            "load the kernels on this GPU");
+  }
+
+  Memory allocate(size_t bytes) override {
+    void* memory = nullptr;
+    check(cudaMalloc(&memory, bytes), "allocate GPU memory");
+    return {static_cast<std::byte*>(memory), cudaFree};
+  }
+
+  Memory allocate_pinned(size_t bytes) override {
+    void* memory = nullptr;
+    check(cudaMallocHost(&memory, bytes), "allocate pinned memory");
+    return {static_cast<std::byte*>(memory), cudaFreeHost};
+  }
+
+  Memory upload(const void* data, size_t bytes) override {
+    // A plain cudaMemcpy may return before the bytes land, and the sessions' streams would not wait for it.
+    Memory memory = allocate(bytes);
+    check(cudaMemcpyAsync(memory.get(), data, bytes, cudaMemcpyHostToDevice, uploads_.get()), "upload weights");
+    check(cudaStreamSynchronize(uploads_.get()), "upload weights");
+    return memory;
+  }
+
+  std::unique_ptr<Stream> open_stream() override { return std::make_unique<CudaStream>(); }
+
+ private:
+  Owned<cudaStream_t> uploads_ = create_stream();
+};
+
+}  // namespace
+
+const char* gpu_problem() {
+  int major = 0;
+  if (const cudaError_t status = cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0);
+      status != cudaSuccess) {
+    cudaGetLastError();
+    return status == cudaErrorInsufficientDriver ? "the NVIDIA driver is missing, or older than this build's CUDA"
+                                                 : cudaGetErrorString(status);
+  }
+  return major < 8 ? "its compute capability is below 8.0" : nullptr;
+}
+
+std::shared_ptr<Device> open_cuda_device() {
+  if (const char* problem = gpu_problem()) throw Error("there is no usable GPU: ", problem, "; use --backend cpu");
+  return std::make_shared<CudaDevice>();
+}
+
+}  // namespace scanstain::gpu

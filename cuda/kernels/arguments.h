@@ -1,0 +1,126 @@
+#pragma once
+
+#include <cstdint>
+
+// What host code and kernels share. Everything under cuda/kernels is C++17, for older CUDA toolchains.
+namespace scanstain::gpu {
+
+/// The bits of an FP16 number. Half tensors are [pixel][channel], with channels padded by zeros to whole chunks.
+using Half = uint16_t;
+constexpr int kChunkHalves = 8;  ///< 16 bytes, the unit of every wide load and store.
+constexpr int kWarpLanes = 32;
+constexpr int kBlockThreads = 128;
+
+enum class KernelId {
+  kConvolution128,  ///< The number is the tile's output channels.
+  kConvolution64,
+  kConvolution32,
+  kSumSplits,
+  kThinInput,
+  kThinOutput,
+  kInstanceNorm,
+  kImport,
+  kExport,
+  kJoin,
+  kCount
+};
+
+/// Up to three half tensors of one size, read as if their channels were joined, through a leaky ReLU.
+struct Sources {
+  const Half *first, *second, *third;
+  int first_end, second_end, chunks;  ///< Where each ends, in chunks of the joined pixel.
+  int height, width;
+  float slope;
+};
+
+/// clamp(x * scale + offset, -limit, limit). It lives in device memory, so that a recorded graph sees new values.
+struct Scaling {
+  float scale, offset, limit;
+};
+
+/// Some channels of a float32 tensor.
+struct FloatTensor {
+  float* data;
+  int channels, pixel_stride;
+  const Scaling* scaling;  ///< Applied on reading; may be null.
+};
+
+/// Adds a shift to each channel, applies tanh if asked, and writes a half tensor.
+struct Destination {
+  Half* data;
+  const float* shifts;
+  int chunks;
+  bool tanh;
+};
+
+constexpr int kTileRows = 128, kStepChunks = 4;
+
+/// Tensor cores leave each lane with two columns of every eight. Within a group of 32, weights are stored in an order
+/// that turns those into eight neighbouring channels: one chunk, and so one store.
+constexpr int kGroupColumns = 32;
+constexpr int channel_of_column(int column) {
+  return column / kGroupColumns * kGroupColumns + column % 8 / 2 * 8 + column % kGroupColumns / 8 * 2 + column % 2;
+}
+
+/// Rows are the pixels of a grid, and depth runs over taps and then joined chunks. A transposed convolution is four
+/// 2 x 2 convolutions, one for each phase of the output's pixels.
+struct ConvolutionArguments {
+  Sources sources;
+  const Half* weights;  ///< [phase][step][column][a step's 32 values]
+  Destination destination;
+  float* split_sums;  ///< [split][output pixel][channel]; used in place of the destination if there are splits.
+  int rows, grid_height, grid_width;
+  int taps, stride, padding, phases;
+  int column_tiles, steps, splits;
+};
+
+struct SumSplitsArguments {
+  const float* split_sums;
+  Destination destination;
+  int splits, total_chunks;
+};
+
+/// A 4 x 4 convolution with stride 2 of a float32 tensor with few channels.
+struct ThinInputArguments {
+  FloatTensor source;
+  const Half* weights;  ///< [group][source channel][column][tap]
+  Destination destination;
+  int rows, height, width;  ///< Output pixels in all; the source's size.
+  float slope;
+};
+constexpr int kThinBlockRows = 16 * kBlockThreads / kWarpLanes;
+constexpr int kMostThinInputs = 4, kMostThinOutputs = 2;
+
+/// A transposed convolution to one or two float32 channels. Each row is a corner between input pixels, and gives the
+/// 2 x 2 output pixels around it.
+struct ThinOutputArguments {
+  Sources sources;
+  const Half* weights;  ///< [tap][step][column = phase x 2 + channel][a step's 32 values]
+  const float* shifts;
+  FloatTensor destination;
+  int rows;
+  bool tanh;
+};
+
+/// In place. A block takes two chunks of one image.
+struct InstanceNormArguments {
+  Half* data;
+  int pixels, chunks;
+  float epsilon;
+};
+
+/// Between float32 and half tensors. A thread takes a chunk on import and a value on export.
+struct ConversionArguments {
+  FloatTensor floats;
+  Half* halves;
+  int chunks, count;
+};
+
+/// Copies joined and activated sources, for a library that cannot read them in place. Shifts may be null.
+struct JoinArguments {
+  Sources sources;
+  Destination destination;
+  int total_chunks;
+};
+
+}  // namespace scanstain::gpu

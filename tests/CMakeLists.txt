@@ -1,0 +1,17 @@
+add_library(engine_cases support/engine_cases.cpp support/plain_network.cpp)
+target_link_libraries(engine_cases PUBLIC graph)
+
+add_executable(gpu-check cuda/gpu_check.cpp)
+target_link_libraries(gpu-check PRIVATE engine_cases gpu inference_benchmark)
+if(NOT SCANSTAIN_TESTS)
+  return()
+endif()
+
+find_package(Boost CONFIG REQUIRED COMPONENTS context)
+add_library(emulator emulator/block_runner.cpp emulator/emulated_device.cpp)
+target_link_libraries(emulator PUBLIC gpu_host PRIVATE Boost::context)
+target_compile_definitions(emulator PUBLIC SCANSTAIN_WITH_EMULATOR)
+target_link_libraries(gpu-check PRIVATE emulator)
+if(SCANSTAIN_GPU_CHECK_ONLY)
+  return()
+endif()

@@ -1,0 +1,97 @@
+#include "tests/support/plain_network.h"
+
+#include <cmath>
+
+#include "common/image.h"
+
+namespace scanstain::testing {
+namespace {
+
+using Tensor = std::vector<double>;
+
+Tensor join(const std::vector<int>& chosen, const std::vector<Tensor>& tensors, const std::vector<Shape>& shapes) {
+  Tensor joined;
+  for (size_t pixel = 0; pixel < shapes[chosen.front()].pixels(); ++pixel)
+    for (const int tensor : chosen)
+      for (int c = 0; c < shapes[tensor].channels; ++c)
+        joined.push_back(tensors[tensor][pixel * shapes[tensor].channels + c]);
+  return joined;
+}
+
+void normalise(const Network& network, const Node& node, const Shape& shape, bool batch_statistics, Tensor& values) {
+  const bool is_batch = node.norm == Norm::kBatch;
+  const size_t group = is_batch ? values.size() : shape.image_elements(), pixels = group / shape.channels;
+  for (size_t start = 0; start < values.size(); start += group) {
+    for (int c = 0; c < shape.channels; ++c) {
+      double mean = 0, variance = 0;
+      const auto at = [&](size_t pixel) -> double& { return values[start + pixel * shape.channels + c]; };
+      for (size_t i = 0; i < pixels; ++i) mean += at(i) / static_cast<double>(pixels);
+      for (size_t i = 0; i < pixels; ++i) variance += (at(i) - mean) * (at(i) - mean) / static_cast<double>(pixels);
+      if (is_batch && !batch_statistics) {
+        mean = network.values(node, "norm.running_mean")[c];
+        variance = network.values(node, "norm.running_var")[c];
+      }
+      const double gain = is_batch ? network.values(node, "norm.weight")[c] : 1;
+      const double offset = is_batch ? network.values(node, "norm.bias")[c] : 0;
+      for (size_t i = 0; i < pixels; ++i) at(i) = (at(i) - mean) / std::sqrt(variance + kNormEpsilon) * gain + offset;
+    }
+  }
+}
+
+}  // namespace
+
+void add_plain_convolution(const Node& node, const Shape& in, const Tensor& input, const std::vector<float>& weights,
+                           const Shape& out, Tensor& output) {
+  // A convolution and its transpose link the same pairs of pixels: one in the coarse map, one in the fine.
+  const Shape &coarse = node.transposed ? in : out, &fine = node.transposed ? out : in;
+  const int kernel = node.kernel;
+  for (size_t image = 0; image < static_cast<size_t>(in.batch); ++image)
+    for_each_pixel({0, 0, coarse.width, coarse.height}, [&](int x, int y) {
+      for_each_pixel({0, 0, kernel, kernel}, [&](int tap_x, int tap_y) {
+        const int fine_x = x * node.stride - node.padding() + tap_x, fine_y = y * node.stride - node.padding() + tap_y;
+        if (!Rect{0, 0, fine.width, fine.height}.contains(fine_x, fine_y)) return;
+        const size_t coarse_start = ((image * coarse.height + y) * coarse.width + x) * coarse.channels;
+        const size_t fine_start = ((image * fine.height + fine_y) * fine.width + fine_x) * fine.channels;
+        for_each_pixel({0, 0, fine.channels, coarse.channels}, [&](int f, int c) {
+          const double weight = weights[((c * fine.channels + f) * kernel + tap_y) * kernel + tap_x];
+          if (node.transposed)
+            output[fine_start + f] += weight * input[coarse_start + c];
+          else
+            output[coarse_start + c] += weight * input[fine_start + f];
+        });
+      });
+    });
+}
+
+Tensor run_plainly(const Network& network, const Shape& shape, std::span<const float> input, bool batch_statistics) {
+  const Graph& graph = network.graph;
+  const std::vector<Shape> shapes = graph.shapes(shape.batch, shape.height, shape.width);
+  std::vector<Tensor> tensors{Tensor(input.begin(), input.end())};
+  for (const Node& node : graph.nodes) {
+    Tensor joined = join(node.sources, tensors, shapes);
+    for (double& value : joined) value *= value < 0 ? node.input_slope : 1;
+    Shape in = shapes[node.sources.front()];
+    in.channels = graph.channels(node.sources);
+    const Shape& out = shapes[tensors.size()];
+    Tensor result(out.elements());
+    for (size_t i = 0; node.bias && i < result.size(); ++i)
+      result[i] = network.values(node, "conv.bias")[i % out.channels];
+    add_plain_convolution(node, in, joined, network.values(node, "conv.weight"), out, result);
+    if (node.norm != Norm::kNone) normalise(network, node, out, batch_statistics, result);
+    if (node.tanh)
+      for (double& value : result) value = std::tanh(value);
+    tensors.push_back(std::move(result));
+  }
+  return join(graph.outputs, tensors, shapes);
+}
+
+std::vector<float> run_on(const Backend& backend, const Network& network, const Shape& shape,
+                          std::span<const float> input, int threads, const InputScaling& scaling) {
+  const auto plan = backend.plan(network, shape);
+  const auto session = plan->open_session(threads);
+  std::copy(input.begin(), input.end(), session->input().begin());
+  const std::span<const float> output = session->run(scaling);
+  return {output.begin(), output.end()};
+}
+
+}  // namespace scanstain::testing
