@@ -41,10 +41,11 @@ bool zeros_are_fill(const Survey& survey, const Histogram& pixels) {
   return pixels[0] > 0 && pixels.quantile(1e-3, 1) > 3 * finest_step;
 }
 
-/// Smoothed or compressed noise passes for structure, but unlike tissue it stays normal.
-bool is_normal(const Histogram& pixels) {
+/// Smoothed or compressed noise passes for structure, but stays a symmetric bell. Tissue is skewed or, where it is
+/// dense enough to be symmetric, flat-topped.
+bool is_bell(const Histogram& pixels) {
   const Moments all = moments(pixels, Histogram::kBins, [](int) { return 1.0; });
-  return std::abs(all.skew) < 0.1 && std::abs(all.excess_kurtosis) < 0.15;
+  return std::abs(all.skew) < 0.1 && all.excess_kurtosis > -0.15;
 }
 
 }  // namespace
@@ -63,7 +64,7 @@ SlideStatistics fit_statistics(const Survey& survey) {
   const double background = result.background = tally.block_means.quantile(kBackgroundQuantile);
   result.noise = tally.noise.quantile(kNoiseQuantile) / 16.0;
   const int above_noise = floor_int(background + kNoiseSigmas * result.noise) + 1;
-  if (tally.pixels.count(above_noise) == 0 || is_normal(tally.pixels)) return result;
+  if (tally.pixels.count(above_noise) == 0 || is_bell(tally.pixels)) return result;
 
   // The background peak is set aside by a ramp from 10% to 20% of the range, so that no grey level tips the fit.
   // Clipping at the top keeps debris and saturation out of it. Both depend on the range, hence the iteration.

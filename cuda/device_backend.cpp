@@ -52,6 +52,7 @@ struct DevicePlan final : Plan {
   int total_chunks(size_t tensor) const {
     return static_cast<int>(shapes[tensor].pixels()) * chunks_for(shapes[tensor].channels);
   }
+  Precision precision() const override { return Precision::kFloat16; }
   std::unique_ptr<Session> open_session(int threads) const override;
 };
 

@@ -30,9 +30,9 @@ void NetworkRunner::plan_and_test(int batch) {
   plan_ = backend_->plan(model_.network, {batch_, grid_.side_px(), grid_.side_px(), 1});
   sessions_.push_back(plan_->open_session(1));
   const double error = known_answer_error(model_, *sessions_.front());
-  if (!(error <= allowed_error(backend_->precision())))
+  if (!(error <= allowed_error(precision())))
     throw Error("it failed the known-answer test, with an error of ", error, " where ",
-                allowed_error(backend_->precision()), " is allowed");
+                allowed_error(precision()), " is allowed");
 }
 
 void NetworkRunner::run(const std::vector<Rect>& cores, const IntensityRange& range, const Reader& read,

@@ -20,6 +20,7 @@ class NetworkRunner {
   /// Without its weights, which the plan now holds.
   const Model& model() const { return model_; }
   const Backend& backend() const { return *backend_; }
+  Precision precision() const { return plan_->precision(); }
   const WindowGrid& grid() const { return grid_; }
   /// The part of the slide that window (column, row) is responsible for, in the model's pixels.
   Rect core(int column, int row) const {

@@ -14,7 +14,7 @@ constexpr const char* kHead = R"(<!doctype html>
 body{font:16px/1.45 system-ui,sans-serif;color:#1c2330;max-width:1180px;margin:2rem auto;padding:0 1rem}
 h1{font-size:1.6rem;margin:0;overflow-wrap:anywhere}h2{font-size:1.15rem;margin:2rem 0 .6rem}
 p{margin:.3rem 0;color:#4a5568}.notice{background:#fff4d6;border-left:4px solid #e09b00;padding:.5rem .8rem;color:#1c2330}
-.row{display:flex;flex-wrap:wrap;gap:1rem;margin-top:1rem}.row>*{flex:1 1 280px;margin:0;min-width:0}
+.row{display:flex;flex-wrap:wrap;gap:1rem;margin-top:1rem}.row>*{flex:1 1 260px;margin:0;min-width:0}
 .row>.count{flex-basis:170px;background:#f1f4f8;border-radius:8px;padding:.7rem 1rem}.count b{display:block;font-size:1.7rem}
 img{width:100%;max-height:85vh;object-fit:contain;display:block;background:#000}
 small,figcaption{color:#4a5568;font-size:.88rem}figcaption{margin-top:.3rem}
@@ -80,7 +80,7 @@ std::string pictures_section(const ReportPictures& pictures, const SlideGrid& gr
               figure(pictures.detail_nuclear, "Nuclear channel",
                      text(fixed(pictures.detail_side_um, 0), " µm wide, from pixel (", fixed(pictures.detail_x_px, 0),
                           ", ", fixed(pictures.detail_y_px, 0), ").")),
-              figure(pictures.detail_stained, "Virtual stain", stains),
+              figure(pictures.detail_cd3, "Virtual CD3", ""), figure(pictures.detail_cd8, "Virtual CD8", ""),
               figure(pictures.detail_cells, "Cells", key(0, "other") + key(1, "CD3+") + key(2, "CD3+ CD8+")),
               "</div>\n");
 }
@@ -94,7 +94,7 @@ std::string table(const std::string& heading, const ModelCard& rows) {
 
 std::string model_section(const char* role, const NetworkRunner& runner) {
   ModelCard rows = runner.model().card;
-  rows.emplace_back("Run on", text(runner.backend().name(), ", ", precision_name(runner.backend().precision())));
+  rows.emplace_back("Run on", text(runner.backend().name(), ", ", precision_name(runner.precision())));
   rows.emplace_back("SHA-256", runner.model().sha256);
   return table(text(role, ": ", runner.model().name), rows);
 }

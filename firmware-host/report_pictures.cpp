@@ -18,7 +18,7 @@ Rgb mix(std::initializer_list<std::pair<uint32_t, double>> lights) {
   return result;
 }
 
-/// The same brightness for every slide of a model: a stain is fully lit at twice its threshold.
+/// The same brightness for every slide of a model: a stain is fully lit at four times its threshold.
 struct Display {
   IntensityRange nuclear;
   CellThresholds thresholds;
@@ -26,7 +26,7 @@ struct Display {
   template <class Pixel>
   Image<Rgb> composite(const Image<Pixel>& grey, const Image<Pixel>& cd3, const Image<Pixel>& cd8) const {
     const auto lit = [](double level, double threshold) {
-      return level / VirtualStain::kWhite / std::clamp(2 * threshold, 0.05, 1.0);
+      return level / VirtualStain::kWhite / std::clamp(4 * threshold, 0.05, 1.0);
     };
     Image<Rgb> picture(grey.rect);
     for (size_t i = 0; i < picture.pixels.size(); ++i)
@@ -106,8 +106,9 @@ ReportPictures draw_report_pictures(const SlideAnalysis& analysis, const Census&
   pictures.detail_y_px = detail.y * pixel_um / slide.pixel_size_um;
   const ImageF grey = analysis.nuclear.sample(detail, pixel_um);
   pictures.detail_nuclear = display.plain(grey, 1);
-  pictures.detail_stained = display.composite(grey, analysis.stains.sample(kCd3, detail, pixel_um),
-                                              analysis.stains.sample(kCd8, detail, pixel_um));
+  const ImageF black(detail);
+  pictures.detail_cd3 = display.composite(black, analysis.stains.sample(kCd3, detail, pixel_um), black);
+  pictures.detail_cd8 = display.composite(black, black, analysis.stains.sample(kCd8, detail, pixel_um));
   pictures.detail_cells = display.plain(grey, 0.6);
   for (const int tile : analysis.nuclei.tiles_near(detail.scaled(pixel_um / analysis.nuclei.pixel_size_um())))
     for (const Cell& cell : analysis.cells(tile))

@@ -15,7 +15,7 @@ struct ReportPictures {
   Image<Rgb> overview, density;
   double densest_per_mm2;
   /// The neighbourhood with the most T cells.
-  Image<Rgb> detail_nuclear, detail_stained, detail_cells;
+  Image<Rgb> detail_nuclear, detail_cd3, detail_cd8, detail_cells;
   double detail_x_px, detail_y_px, detail_side_um;
 };
 

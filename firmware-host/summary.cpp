@@ -26,7 +26,7 @@ Json describe(const NetworkRunner& runner, const SlideStatistics& statistics) {
           {"normalisation", rule_name(model.range_rule)},
           {"input_range", statistics.has_signal ? Json{range.low, range.high} : Json()},
           {"backend", runner.backend().name()},
-          {"precision", precision_name(runner.backend().precision())}};
+          {"precision", precision_name(runner.precision())}};
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "common/aligned_buffer.h"
 #include "common/error.h"
+#include "io/deflate.h"
 #include "io/slide.h"
 
 namespace scanstain {
@@ -51,6 +52,16 @@ void copy_samples(const std::byte* bytes, ptrdiff_t row_samples, ptrdiff_t strid
       std::copy_n(in, to.rect.width, out);
     else
       for (int x = 0; x < to.rect.width; ++x) out[x] = in[x * stride];
+  }
+}
+
+template <class Sample>
+void undo_predictor(std::byte* bytes, ptrdiff_t rows, ptrdiff_t row_samples, ptrdiff_t stride) {
+  for (auto* row = reinterpret_cast<Sample*>(bytes); rows > 0; --rows, row += row_samples) {
+    for (ptrdiff_t first = 0; first < stride; ++first) {
+      Sample sum = 0;
+      for (ptrdiff_t i = first; i < row_samples; i += stride) row[i] = sum += row[i];
+    }
   }
 }
 
@@ -131,6 +142,22 @@ void TiffFile::check_chunks(const TiffLayout& layout) const {
   }
 }
 
+tmsize_t TiffFile::read_deflated(const TiffLayout& layout, uint32_t index, std::byte* to) {
+  const ptrdiff_t stride = layout.interleaved ? layout.samples : 1, row_samples = stride * layout.chunk_width;
+  const tmsize_t row_bytes = row_samples * layout.bits / 8, room = row_bytes * layout.chunk_height;
+  const auto stored = static_cast<tmsize_t>(std::min<uint64_t>(TIFFGetStrileByteCount(tiff_, index), 2 * room + 1024));
+  const AlignedBuffer<std::byte> compressed(stored);
+  const auto predictor = field<uint16_t>(TIFFTAG_PREDICTOR, PREDICTOR_NONE);
+  if ((layout.tiled ? TIFFReadRawTile : TIFFReadRawStrip)(tiff_, index, compressed.data(), stored) != stored ||
+      predictor > PREDICTOR_HORIZONTAL)
+    return 0;
+  const auto bytes = static_cast<tmsize_t>(inflate(std::span(compressed.data(), stored), std::span(to, room)).value_or(0));
+  if (layout.bits == 16 && TIFFIsByteSwapped(tiff_) != 0) TIFFSwabArrayOfShort(reinterpret_cast<uint16_t*>(to), bytes / 2);
+  if (predictor == PREDICTOR_HORIZONTAL)
+    (layout.bits == 8 ? undo_predictor<uint8_t> : undo_predictor<uint16_t>)(to, bytes / row_bytes, row_samples, stride);
+  return bytes;
+}
+
 Image16 TiffFile::read_chunk(const TiffLayout& layout, int column, int row, int sample) {
   const Rect whole{column * layout.chunk_width, row * layout.chunk_height, layout.chunk_width, layout.chunk_height};
   const Rect rect = whole.intersection({0, 0, layout.width, layout.height});
@@ -141,11 +168,13 @@ Image16 TiffFile::read_chunk(const TiffLayout& layout, int column, int row, int 
 
   const ptrdiff_t stride = layout.interleaved ? layout.samples : 1, row_samples = stride * layout.chunk_width;
   const tmsize_t bytes = row_samples * (layout.tiled ? whole.height : rect.height) * layout.bits / 8;
-  const AlignedBuffer<std::byte> buffer(bytes);
+  const AlignedBuffer<std::byte> buffer(row_samples * whole.height * layout.bits / 8);
   complaint.clear();
-  const tmsize_t decoded =
-      (layout.tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff_, index, buffer.data(), bytes);
-  if (decoded != bytes || !complaint.empty())
+  const auto codec = field<uint16_t>(TIFFTAG_COMPRESSION);
+  const tmsize_t decoded = codec == COMPRESSION_ADOBE_DEFLATE || codec == COMPRESSION_DEFLATE
+                               ? read_deflated(layout, index, buffer.data())
+                               : (layout.tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff_, index, buffer.data(), bytes);
+  if (decoded < bytes || !complaint.empty())
     throw_if_failed(true, text("its pixels at (", rect.x, ", ", rect.y, ") are damaged").c_str());
   Image16 chunk(rect);
   (layout.bits == 8 ? copy_samples<uint8_t> : copy_samples<uint16_t>)(buffer.data(), row_samples, stride,

@@ -41,6 +41,9 @@ class TiffFile {
 
  private:
   void check_chunks(const TiffLayout& layout) const;
+  /// Decodes deflate and verifies its checksum. libtiff stops once a chunk is full, and so passes damage as pixels.
+  /// Returns the bytes decoded, which are none on failure.
+  tmsize_t read_deflated(const TiffLayout& layout, uint32_t index, std::byte* to);
 
   uint64_t file_bytes_;
   TIFF* tiff_;

@@ -1,31 +1,19 @@
 #include "io/tiff_writer.h"
 
-#include <libdeflate.h>
 #include <tiff.h>
 
 #include <array>
 #include <bit>
-#include <cstring>
 #include <map>
-#include <memory>
 
 #include "common/error.h"
+#include "io/deflate.h"
 
 namespace scanstain {
 namespace {
 
 static_assert(std::endian::native == std::endian::little);
 constexpr size_t kTilePixels = static_cast<size_t>(TiffWriter::kTilePx) * TiffWriter::kTilePx;
-
-/// The result is valid until this thread's next call.
-std::string_view deflate(const void* data, size_t bytes) {
-  thread_local const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> kCompressor(
-      libdeflate_alloc_compressor(1), libdeflate_free_compressor);
-  if (!kCompressor) throw std::bad_alloc();
-  thread_local std::string output;
-  output.resize(libdeflate_zlib_compress_bound(kCompressor.get(), bytes));
-  return {output.data(), libdeflate_zlib_compress(kCompressor.get(), data, bytes, output.data(), output.size())};
-}
 
 /// Pads to a whole tile, and applies TIFF's horizontal predictor.
 template <class Sample, class Pixel>
@@ -39,7 +27,7 @@ std::string_view encode(const Image<Pixel>& tile) {
     out[0] = static_cast<Sample>(in[0]);
     for (int x = 1; x < width; ++x) out[x] = static_cast<Sample>(in[x] - in[x - 1]);
   }
-  return deflate(differences.data(), kTilePixels * sizeof(Sample));
+  return deflate(std::as_bytes(std::span(differences)));
 }
 
 template <class Value>
@@ -94,8 +82,7 @@ TiffWriter::TiffWriter(File& file, Layout layout) : file_(file), layout_(std::mo
       indices_.push_back({empty, empty});
     }
   }
-  const std::string zeros(kTilePixels * layout_.bits / 8, '\0');
-  black_ = deflate(zeros.data(), zeros.size());
+  black_ = deflate(std::vector<std::byte>(kTilePixels * layout_.bits / 8));
 }
 
 template <class Pixel>

@@ -8,7 +8,18 @@ endif()
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(OpenSSL REQUIRED)
 find_library(DNNL_LIBRARY dnnl REQUIRED)
-find_library(HIGHWAY_LIBRARY hwy REQUIRED)
+find_library(HIGHWAY_LIBRARY hwy)
+find_path(HIGHWAY_INCLUDE_DIR hwy/per_target.h)  # absent before Highway 1.0
+if(NOT HIGHWAY_LIBRARY OR NOT HIGHWAY_INCLUDE_DIR)
+  include(FetchContent)
+  FetchContent_Declare(highway URL https://github.com/google/highway/archive/refs/tags/1.0.3.tar.gz
+    URL_HASH SHA256=566fc77315878473d9a6bd815f7de78c73734acdcb745c3dde8579560ac5440e SOURCE_SUBDIR none)
+  FetchContent_MakeAvailable(highway)
+  add_library(highway ${highway_SOURCE_DIR}/hwy/per_target.cc ${highway_SOURCE_DIR}/hwy/targets.cc)
+  target_include_directories(highway SYSTEM PUBLIC ${highway_SOURCE_DIR})
+  target_compile_options(highway PRIVATE -w)
+  set(HIGHWAY_LIBRARY highway)
+endif()
 
 add_library(model
   known_answer.cpp metrics.cpp model.cpp model_file.cpp star_convex.cpp starter_models.cpp
@@ -16,7 +27,7 @@ add_library(model
   cpu/onednn_matrices.cpp cpu/transforms.cpp
   train/adam.cpp train/augmentation.cpp train/backpropagation.cpp train/losses.cpp train/nucleus_sampler.cpp
   train/stain_sampler.cpp train/trainer.cpp)
-target_link_libraries(model PUBLIC graph PRIVATE ${DNNL_LIBRARY} ${HIGHWAY_LIBRARY} ${OpenMP_CXX_LIBRARIES} OpenSSL::Crypto)
+target_link_libraries(model PUBLIC graph ${HIGHWAY_LIBRARY} PRIVATE ${DNNL_LIBRARY} ${OpenMP_CXX_LIBRARIES} OpenSSL::Crypto)
 
 # The hashes make a compiler cache notice new weights, which only the assembler reads.
 set(starter ${CMAKE_CURRENT_SOURCE_DIR}/starter)

@@ -44,6 +44,8 @@ class Session {
 class Plan {
  public:
   virtual ~Plan() = default;
+  /// The coarsest type that any layer multiplies in. It may be finer than the back end's.
+  virtual Precision precision() const = 0;
   /// `threads` is how many CPU threads one run may use.
   virtual std::unique_ptr<Session> open_session(int threads) const = 0;
 };

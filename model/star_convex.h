@@ -46,7 +46,7 @@ void rasterise(const Nucleus& nucleus, double scale, const Rect& clip, std::vect
 
 struct NucleusThresholds {
   double probability = 0.5;
-  double overlap = 0.4;  ///< The share of an outline that stronger nuclei may cover.
+  double overlap = 0.25;  ///< The share of an outline that stronger nuclei may cover.
 };
 
 /// A total order, strongest first, so that results do not depend on the order in which candidates were found.

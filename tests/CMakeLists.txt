@@ -15,3 +15,43 @@ target_link_libraries(gpu-check PRIVATE emulator)
 if(SCANSTAIN_GPU_CHECK_ONLY)
   return()
 endif()
+
+include(cuda/plant_faults.cmake)
+add_executable(unit-tests
+  calibration/statistics_test.cpp common/common_test.cpp cuda/emulated_kernels_test.cpp cuda/fragment_layout_test.cpp
+  cuda/planted_faults_test.cpp firmware-host/pipeline_test.cpp io/reading_test.cpp io/writing_test.cpp
+  model/cpu_backend_test.cpp model/graph_test.cpp model/model_file_test.cpp model/star_convex_test.cpp
+  model/training_test.cpp)
+target_link_libraries(unit-tests PRIVATE tools engine_cases emulator)
+target_include_directories(unit-tests SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_compile_definitions(unit-tests PRIVATE SCANSTAIN_REFERENCE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/reference")
+target_compile_options(unit-tests PRIVATE -O1)
+target_precompile_headers(unit-tests PRIVATE support/testing.h)
+
+find_package(Catch2 REQUIRED)
+if(Catch2_VERSION VERSION_LESS 3)
+  add_library(catch_main OBJECT support/catch_main.cpp)
+  target_compile_options(catch_main PRIVATE -O0)
+  target_link_libraries(unit-tests PRIVATE catch_main)
+else()
+  target_link_libraries(unit-tests PRIVATE Catch2::Catch2WithMain)
+endif()
+
+find_package(CUDAToolkit QUIET)
+find_path(CUTE_INCLUDE_DIR cute/tensor.hpp)
+if(CUTE_INCLUDE_DIR AND CUDAToolkit_FOUND)
+  list(TRANSFORM CUDAToolkit_INCLUDE_DIRS APPEND /cccl OUTPUT_VARIABLE cccl_dirs)
+  set(cute_options ${CUTE_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS} ${cccl_dirs})
+  list(TRANSFORM cute_options PREPEND -isystem)
+  set_source_files_properties(cuda/fragment_layout_test.cpp PROPERTIES
+    COMPILE_OPTIONS "${cute_options};-DSCANSTAIN_WITH_CUTE" SKIP_PRECOMPILE_HEADERS ON)
+endif()
+
+foreach(tag references emulator pipeline model io calibration common bfloat16 cute gpu)
+  add_test(NAME ${tag} COMMAND unit-tests [${tag}] --warn NoAssertions)
+endforeach()
+set_tests_properties(bfloat16 cute gpu PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: ")
+
+set(SCANSTAIN_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest, tifffile, shapely and lxml")
+add_test(NAME command-line COMMAND ${SCANSTAIN_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/tools)
+set_tests_properties(command-line PROPERTIES ENVIRONMENT SCANSTAIN=$<TARGET_FILE:scanstain>)

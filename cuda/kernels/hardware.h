@@ -90,14 +90,14 @@ SCANSTAIN_DEVICE void multiply_add(float (&sums)[4], const Chunk& a, uint32_t b_
 }
 
 SCANSTAIN_DEVICE __half2 as_halves(uint32_t word) {
-  __half2_raw raw;
-  raw.x = static_cast<Half>(word);
-  raw.y = static_cast<Half>(word >> 16);
-  return raw;
+  __half2 halves;
+  memcpy(static_cast<void*>(&halves), &word, sizeof word);
+  return halves;
 }
 SCANSTAIN_DEVICE uint32_t as_word(__half2 halves) {
-  const __half2_raw raw = halves;
-  return raw.x | static_cast<uint32_t>(raw.y) << 16;
+  uint32_t word;
+  memcpy(&word, &halves, sizeof word);
+  return word;
 }
 SCANSTAIN_DEVICE uint32_t pack_halves(float low, float high) { return as_word(__floats2half2_rn(low, high)); }
 SCANSTAIN_DEVICE float low_half(uint32_t word) { return __low2float(as_halves(word)); }

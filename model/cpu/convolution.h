@@ -23,6 +23,8 @@ class Convolution {
   /// Layers too small to gain from `multiplier` use Highway's float32.
   Convolution(Lowering lowering, Multiplier multiplier);
 
+  Multiplier multiplier() const { return multiplier_; }
+
   /// `scales` and `shifts` have a value for each output channel, or are empty.
   void set_weights(std::span<const float> weights, std::span<const float> scales, std::span<const float> shifts,
                    ThreadPool& pool);
@@ -36,6 +38,7 @@ class Convolution {
 
  private:
   Lowering lowering_;
+  Multiplier multiplier_;
   std::unique_ptr<WeightMatrices> matrices_;
   std::vector<float> shifts_;
 };

@@ -37,6 +37,10 @@ struct CpuPlan final : Plan {
           .set_weights(network.values(node, "conv.weight"), affine.scale, affine.shift, pool);
     }
   }
+  Precision precision() const override {
+    const auto rounds = [](const cpu::Convolution& layer) { return cpu::rounds_to_bfloat16(layer.multiplier()); };
+    return std::any_of(convolutions.begin(), convolutions.end(), rounds) ? Precision::kBfloat16 : Precision::kFloat32;
+  }
   std::unique_ptr<Session> open_session(int threads) const override;
 };
 
@@ -100,8 +104,7 @@ class CpuBackend final : public Backend {
   std::string name() const override { return "cpu"; }
   bool is_gpu() const override { return false; }
   Precision precision() const override {
-    const bool exact = multiplier_ == cpu::Multiplier::kHighway || multiplier_ == cpu::Multiplier::kOneDnnFloat32;
-    return exact ? Precision::kFloat32 : Precision::kBfloat16;
+return cpu::rounds_to_bfloat16(multiplier_) ? Precision::kBfloat16 : Precision::kFloat32;
   }
   std::unique_ptr<Plan> plan(const Network& network, const Shape& input) const override {
     return std::make_unique<CpuPlan>(network, input, multiplier_);

@@ -16,6 +16,10 @@ enum class Multiplier {
   kOneDnnRoundedFloat32,
 };
 
+constexpr bool rounds_to_bfloat16(Multiplier multiplier) {
+  return multiplier == Multiplier::kOneDnnBfloat16 || multiplier == Multiplier::kOneDnnRoundedFloat32;
+}
+
 /// Whether the processor has instructions that make bfloat16 faster than float32.
 bool has_fast_bfloat16();
 

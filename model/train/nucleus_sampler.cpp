@@ -19,13 +19,35 @@ float bilinear(const ImageF& image, float x, float y) {
   return std::lerp(row(top), row(top + 1), down);
 }
 
-/// Light from outside the focal plane: a smooth random field up to `strength`.
+/// Random values on [-1, 1] every `spacing_px`, interpolated.
+ImageF smooth_noise(const Rect& rect, double spacing_px, Random& random) {
+  ImageF coarse(resample_footprint(rect, 1 / spacing_px));
+  for (float& value : coarse.pixels) value = random.uniform(-1, 1);
+  return resample(coarse, rect, 1 / spacing_px);
+}
+
+/// Light from outside the focal plane.
 void add_haze(ImageF& image, float strength, Random& random) {
-  const double step = 1 / random.uniform(10, 40);
-  ImageF coarse(resample_footprint(image.rect, step));
-  for (float& value : coarse.pixels) value = std::max(0.F, random.uniform(-strength / 2, strength));
-  const ImageF haze = resample(coarse, image.rect, step);
-  for (size_t i = 0; i < haze.pixels.size(); ++i) image.pixels[i] += haze.pixels[i];
+  const ImageF haze = smooth_noise(image.rect, random.uniform(10, 40), random);
+  for (size_t i = 0; i < haze.pixels.size(); ++i) image.pixels[i] += strength * std::max(0.F, 0.3F + 0.7F * haze.pixels[i]);
+}
+
+/// Uneven chromatin, which must not split a nucleus.
+void add_mottle(ImageF& image, float strength, Random& random) {
+  const ImageF mottle = smooth_noise(image.rect, random.uniform(2, 5), random);
+  for (size_t i = 0; i < mottle.pixels.size(); ++i) image.pixels[i] *= 1 + 2 * strength * mottle.pixels[i];
+}
+
+/// Faint unlabelled spots: slivers of nuclei that lie mostly in the next section.
+void add_glow(ImageF& image, float dimmest_nucleus, Random& random) {
+  for (int count = random.below(image.rect.area() / 200); count > 0; --count) {
+    const int x = image.rect.x + random.below(image.rect.width), y = image.rect.y + random.below(image.rect.height);
+    const float radius = random.uniform(2.5F, 7), peak = random.uniform(0.2F, 0.9F) * std::min(dimmest_nucleus, 0.3F);
+    for_each_pixel(image.rect.intersection(Rect{x, y, 1, 1}.grown(ceil_int(radius))), [&](int px, int py) {
+      const float falloff = 1 - static_cast<float>((px - x) * (px - x) + (py - y) * (py - y)) / (radius * radius);
+      image.at(px, py) = std::max(image.at(px, py), peak * falloff);
+    });
+  }
 }
 
 }  // namespace
@@ -105,9 +127,10 @@ LabelledImage NucleusSampler::crop(Random& random, const Rect& canvas, float dia
 
 LabelledImage NucleusSampler::crowd(Random& random, const Rect& canvas, float diameter_px) const {
   LabelledImage result{ImageF(canvas), Image<int>(canvas)};
-  const float allowed_overlap = random.uniform(0.05F, 0.25F), dimmest = random.uniform(0.12F, 0.5F);
+  const float allowed_overlap = random.uniform(0.05F, 0.25F), dimmest = random.uniform(0.18F, 0.5F);
+  const float long_share = random.uniform(0, 0.8F), grain = random.uniform(0, 2 * kPi), disorder = random.uniform(0.3F, kPi);
   const int attempts =
-      round_int(random.uniform(0.6F, 3.5F) * static_cast<float>(canvas.area()) / diameter_px / diameter_px);
+      round_int(random.log_uniform(0.3F, 3.5F) * static_cast<float>(canvas.area()) / diameter_px / diameter_px);
   std::vector<std::tuple<int, int, Point>> inside;
   for (int label = 1; label <= attempts; ++label) {
     const int x = canvas.x + random.below(canvas.width), y = canvas.y + random.below(canvas.height);
@@ -115,13 +138,15 @@ LabelledImage NucleusSampler::crowd(Random& random, const Rect& canvas, float di
     const std::vector<Cutout>& group = cutouts_[random.below(cutouts_.size())];
     const Cutout& cutout = group[random.below(group.size())];
     const LabelledImage& source = images_[cutout.image];
-    const float step = 2 * cutout.radius_px / (diameter_px * random.log_uniform(0.7F, 1.4F));
-    const float angle = random.uniform(0, 2 * kPi), cosine = step * std::cos(angle), sine = step * std::sin(angle);
+    const float step = 2 * cutout.radius_px / (diameter_px * random.log_uniform(0.75F, 1.35F));
+    // Stromal and epithelial nuclei are long, and lie side by side.
+    const float stretch = std::sqrt(random.chance(long_share) ? random.log_uniform(1.3F, 3.5F) : 1);
+    const float angle = grain + random.uniform(-disorder, disorder), cosine = std::cos(angle), sine = std::sin(angle);
     inside.clear();
     float covered = 0;
-    for_each_pixel(canvas.intersection(Rect{x, y, 1, 1}.grown(ceil_int(cutout.reach_px / step))), [&](int px, int py) {
+    for_each_pixel(canvas.intersection(Rect{x, y, 1, 1}.grown(ceil_int(cutout.reach_px * stretch / step))), [&](int px, int py) {
       const auto dx = static_cast<float>(px - x), dy = static_cast<float>(py - y);
-      const Point from{cutout.x + cosine * dx - sine * dy, cutout.y + sine * dx + cosine * dy};
+      const Point from{cutout.x + (cosine * dx - sine * dy) * step / stretch, cutout.y + (sine * dx + cosine * dy) * step * stretch};
       if (source.labels.at_or(round_int(from.x), round_int(from.y), 0) != cutout.label) return;
       inside.emplace_back(px, py, from);
       covered += result.labels.at(px, py) != 0 ? 1.F : 0.F;
@@ -134,19 +159,21 @@ LabelledImage NucleusSampler::crowd(Random& random, const Rect& canvas, float di
       if (result.labels.at(px, py) == 0) result.labels.at(px, py) = label;
     }
   }
+  if (random.chance(0.7F)) add_glow(result.normalised, dimmest, random);
   soften(result.normalised, random.uniform(0.5F, 1));
   return result;
 }
 
 void NucleusSampler::operator()(Random& random, int side_px, std::span<float> input, std::span<float> target) const {
   const Rect window{0, 0, side_px, side_px}, canvas = window.grown(kMarginPx);
-  const bool crowded = !cutouts_.empty() && random.chance(0.25F);
-  const float diameter = diameter_px_ * (crowded ? random.log_uniform(0.6F, 1.1F) : random.log_uniform(0.65F, 1.35F));
+  const bool crowded = !cutouts_.empty() && random.chance(0.3F);
+  const float diameter = diameter_px_ * (crowded ? random.log_uniform(0.7F, 1.15F) : random.log_uniform(0.75F, 1.35F));
   LabelledImage sample = crowded ? crowd(random, canvas, diameter) : crop(random, canvas, diameter);
   const int orientation = random.below(8);
   ImageF image = reoriented(sample.normalised, orientation);
   encode_nuclei(reoriented(sample.labels, orientation), window, stride_, target);
 
+  if (crowded && random.chance(0.6F)) add_mottle(image, random.uniform(0, 0.25F), random);
   if (random.chance(crowded ? 0.7F : 0.15F)) image = coarsened(image, random.uniform(1.3F, 2.2F));
   if (random.chance(crowded ? 0.4F : 0.1F)) soften(image, random.uniform(0, 1));
   if (random.chance(crowded ? 0.5F : 0.15F)) add_haze(image, random.uniform(0, 0.2F), random);

@@ -13,16 +13,16 @@ constexpr double kGlassWeight = 0.004;  // so that the network also learns to le
 
 }  // namespace
 
-StainSampler::StainSampler(std::vector<StainedImage> images) : images_(std::move(images)) {
+StainSampler::StainSampler(std::vector<const StainedImage*> images) : images_(std::move(images)) {
   double total = 0;
   bool has_nuclei = false;
   for (size_t i = 0; i < images_.size(); ++i) {
-    const Image16& nuclear = images_[i].planes[0];
+    const Image16& nuclear = images_[i]->planes[0];
     for_each_pixel(nuclear.rect.tiles(kPlacePx), [&](int column, int row) {
       const Rect place = nuclear.rect.intersection({column * kPlacePx, row * kPlacePx, kPlacePx, kPlacePx});
       double bright = 0;
       for_each_pixel(place, [&](int x, int y) {
-        bright += images_[i].ranges[0].normalise(nuclear.at(x, y)) > kNucleusLevel ? 1 : 0;
+        bright += images_[i]->ranges[0].normalise(nuclear.at(x, y)) > kNucleusLevel ? 1 : 0;
       });
       has_nuclei |= bright > 0;
       total += bright / (kPlacePx * kPlacePx) + kGlassWeight;
@@ -36,7 +36,7 @@ void StainSampler::operator()(Random& random, int side_px, std::span<float> inpu
   const double drawn = random.uniform(0, 1) * places_.back().cumulative_weight;
   const Place& place = *std::partition_point(places_.begin(), places_.end() - 1,
                                              [&](const Place& other) { return other.cumulative_weight <= drawn; });
-  const StainedImage& image = images_[place.image];
+  const StainedImage& image = *images_[place.image];
   const double step = random.chance(0.25F) ? random.log_uniform(0.92F, 1.08F) : 1;
   const int centre_x = place.x + random.below(kPlacePx), centre_y = place.y + random.below(kPlacePx);
   const Rect crop{round_int(centre_x / step) - side_px / 2, round_int(centre_y / step) - side_px / 2, side_px, side_px};
@@ -50,8 +50,9 @@ void StainSampler::operator()(Random& random, int side_px, std::span<float> inpu
 
   ImageF nuclear = draw(0);
   if (random.chance(0.15F)) soften(nuclear, random.uniform(0, 0.6F));
-  // A part of a slide has statistics of its own, so the gain must not be trusted.
-  Exposure exposure{.gain = random.log_uniform(0.7F, 1.45F)};
+  // Users stain whole slides and parts of them, so the model must know both normalisations.
+  Exposure exposure{.gain = random.chance(0.5F) ? image.gain_alone : 1};
+  exposure.gain *= random.log_uniform(0.88F, 1.14F);
   if (random.chance(0.25F)) exposure = {exposure.gain, random.uniform(-0.02F, 0.03F), random.uniform(0, 0.02F)};
   write_input(nuclear, exposure, random, input);
   for (size_t stain = 0; stain < 2; ++stain) {

@@ -12,13 +12,15 @@ namespace scanstain {
 struct StainedImage {
   std::array<Image16, 3> planes;
   std::array<IntensityRange, 3> ranges;
+  /// How much brighter the nuclei would be if this image were normalised alone, not with the rest of its slide.
+  float gain_alone = 1;
 };
 
 /// Draws augmented crops, more often where there are more nuclei.
 class StainSampler {
  public:
-  /// Throws if the images hold no nuclei.
-  explicit StainSampler(std::vector<StainedImage> images);
+  /// The images must outlive the sampler. Throws if they hold no nuclei.
+  explicit StainSampler(std::vector<const StainedImage*> images);
   void operator()(Random& random, int side_px, std::span<float> input, std::span<float> target) const;
 
  private:
@@ -26,7 +28,7 @@ class StainSampler {
     int image, x, y;
     double cumulative_weight;
   };
-  std::vector<StainedImage> images_;
+  std::vector<const StainedImage*> images_;
   std::vector<Place> places_;
 };
 

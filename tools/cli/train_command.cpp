@@ -94,7 +94,7 @@ void add_train_command(CLI::App& app) {
   with_default("--crop", settings.crop_px, "A crop's side in pixels, a multiple of 16", within(32, 512));
   with_default("--learning-rate", settings.learning_rate, "The highest learning rate", within(1e-6, 1));
   with_default("--seed", settings.seed, "The same seed gives the same model", within(0, 1e9));
-  with_default("--hold-out-every", job.hold_out_every, "Every Nth file fits the thresholds and is not trained on",
+  with_default("--hold-out-every", job.hold_out_every, "Every Nth file is not trained on, and measures the model",
                within(2, 1e6));
   add_stain_options(command, job);
   command.callback([arguments] {

@@ -102,16 +102,19 @@ Model train_nucleus_model(const TrainingJob& job, Progress& progress) {
                     nucleus_loss, job.settings, progress);
 
   Model trial = parse_model(serialise_model(model), "just trained");
-  constexpr std::array kProbabilities{0.3, 0.4, 0.5, 0.6};
-  double best = -1;
+  constexpr std::array kProbabilities{0.4, 0.5, 0.6, 0.7};
+  constexpr double kTie = 0.01;
+  double best = 0, chosen = 0;
   progress.begin("fitting thresholds", kProbabilities.size());
   for (const double probability : kProbabilities) {
     trial.nucleus_thresholds.probability = probability;
     const double found = accuracy(trial, judges, job);
     progress.note(text("probability ", probability, ": accuracy ", found));
     progress.advance(1);
-    if (found <= best) continue;
-    best = found;
+    // Near ties go to the stricter threshold: tissue has many more doubtful slivers than labelled images do.
+    best = std::max(best, found);
+    if (found < best - kTie) continue;
+    chosen = found;
     model.nucleus_thresholds = trial.nucleus_thresholds;
   }
   model.card = job.card(
@@ -121,7 +124,7 @@ Model train_nucleus_model(const TrainingJob& job, Progress& progress) {
        {"Thresholds",
         text(std::setprecision(3), "Chosen on ",
              examples.size() == 1 ? "the training image itself" : text(judges.size(), " image(s) kept out of training"),
-             ", where TP / (TP + FP + FN) at IoU 0.5 was ", best, '.')}});
+             ", where TP / (TP + FP + FN) at IoU 0.5 was ", chosen, '.')}});
   return model;
 }
 

@@ -69,8 +69,12 @@ Image16 load_plane(const TrainingJob& job, const SlideInput& input, int channel,
 void load_group(const TrainingJob& job, std::span<TrainingFile> files, ThreadPool& pool, Progress& progress) {
   for (size_t role = 0; role < kChannelRoles.size(); ++role) {
     Survey survey;
+    std::vector<SlideStatistics> alone;
     for (TrainingFile& file : files) {
-      file.image.planes[role] = load_plane(job, SlideInput(file.choices), file.channels[role], survey, pool);
+      Survey own;
+      file.image.planes[role] = load_plane(job, SlideInput(file.choices), file.channels[role], own, pool);
+      alone.push_back(fit_statistics(own));
+      survey.add(own);
       progress.advance(1);
     }
     const SlideStatistics statistics = fit_statistics(survey);
@@ -81,17 +85,25 @@ void load_group(const TrainingJob& job, std::span<TrainingFile> files, ThreadPoo
     if (role > 0 && job.stain_white) range.high = *job.stain_white;
     if (!(range.high > range.low))
       throw Error("--stain-white must be above ", range.low, ", where the range of ", kChannelRoles[role], " starts");
-    for (TrainingFile& file : files) file.image.ranges[role] = range;
+    for (size_t i = 0; i < files.size(); ++i) {
+      files[i].image.ranges[role] = range;
+      if (role == 0 && alone[i].has_signal)
+        files[i].image.gain_alone = static_cast<float>(1 / range.normalise(alone[i].range(job.range_rule).high));
+    }
   }
 }
 
 struct JudgedCells {
   std::vector<ScoredCell> cd3, cd8;
+
+  void add(const JudgedCells& more) {
+    cd3.insert(cd3.end(), more.cd3.begin(), more.cd3.end());
+    cd8.insert(cd8.end(), more.cd8.begin(), more.cd8.end());
+  }
 };
 
 /// Stains a file as `scanstain stain` would, with its own statistics, and reads the real stains at each cell.
-void judge_cells(const TrainingJob& job, const TrainingFile& file, Networks& networks, ThreadPool& pool,
-                 JudgedCells& judged) {
+JudgedCells judge_cells(const TrainingJob& job, const TrainingFile& file, Networks& networks, ThreadPool& pool) {
   const SlideInput input(file.choices);
   Progress silent;
   WorkingImage working(input.description.grid, networks.finest_pixel_um(), job.scratch_folder);
@@ -107,12 +119,14 @@ void judge_cells(const TrainingJob& job, const TrainingFile& file, Networks& net
     return job.positive_level ? mean >= *job.positive_level
                               : file.image.ranges[role].normalise(mean) >= kDefaultPositiveShare;
   };
+  JudgedCells judged;
   for (int tile = 0; tile < analysis.nuclei.tile_count(); ++tile) {
     for (const Cell& cell : analysis.cells(tile)) {
       judged.cd3.push_back({cell.cd3 / VirtualStain::kWhite, is_positive(cell, 1)});
       judged.cd8.push_back({cell.cd8 / VirtualStain::kWhite, judged.cd3.back().positive && is_positive(cell, 2)});
     }
   }
+  return judged;
 }
 
 size_t count_positive(const std::vector<ScoredCell>& cells) {
@@ -150,45 +164,43 @@ Model train_stain_model(const TrainingJob& job, Progress& progress) {
     load_group(job, {first, last}, pool, progress);
     first = last;
   }
-  std::vector<StainedImage> images;
-  std::vector<const TrainingFile*> judges;
-  for (size_t i = 0; i < files.size(); ++i) {
-    const bool held_out = job.is_held_out(i, files.size());
-    if (held_out || files.size() == 1) judges.push_back(&files[i]);
-    if (!held_out) images.push_back(files.size() == 1 ? files[i].image : std::move(files[i].image));
-  }
-  const size_t trained_files = images.size();
+  std::vector<const StainedImage*> images;
+  for (size_t i = 0; i < files.size(); ++i)
+    if (!job.is_held_out(i, files.size())) images.push_back(&files[i].image);
 
   Model model;
   model.name = job.name;
   model.pixel_size_um = job.model_pixel_size_um;
   model.range_rule = job.range_rule;
   model.network =
-      train_network(compact_stain_unet(), StainSampler(std::move(images)), intensity_loss, job.settings, progress);
+      train_network(compact_stain_unet(), StainSampler(images), intensity_loss, job.settings, progress);
 
   Networks networks(parse_model(serialise_model(model), "just trained"), std::move(nucleus_model),
                     {"cpu", Precision::kFloat32, job.settings.threads, 1}, progress);
-  JudgedCells judged;
-  progress.begin("fitting thresholds", std::ssize(judges));
-  for (const TrainingFile* file : judges) {
-    judge_cells(job, *file, networks, pool, judged);
+  // Regions differ more than trained and unseen files do, so every file has a say in the thresholds.
+  JudgedCells all, held_out;
+  progress.begin("fitting thresholds", std::ssize(files));
+  for (size_t i = 0; i < files.size(); ++i) {
+    const JudgedCells judged = judge_cells(job, files[i], networks, pool);
+    all.add(judged);
+    if (job.is_held_out(i, files.size())) held_out.add(judged);
     progress.advance(1);
   }
-  fit_thresholds(judged, model.cell_thresholds);
-  if (count_positive(judged.cd3) == 0)
-    progress.note("Warning: no cell of the validation files is CD3+, so this model calls none; see --positive-level.");
+  fit_thresholds(all, model.cell_thresholds);
+  if (count_positive(all.cd3) == 0)
+    progress.note("Warning: no cell in these files is really CD3+, so this model calls none; see --positive-level.");
   model.card = job.card(
       "Predicts CD3 and CD8 from a nuclear stain.",
-      {{"Trained on", text(trained_files, " file(s) from ", job.groups.size(), " slide(s).")},
+      {{"Trained on", text(images.size(), " of ", files.size(), " file(s) from ", job.groups.size(), " slide(s).")},
        {"Thresholds",
-        text("Set so that counts are unbiased on ",
-             files.size() == 1 ? "the training file itself, which flatters the figures below"
-                               : text(judges.size(), " further file(s) that were kept out of training"),
-             ". A cell counts as really positive where the real stain's mean within ", model.cell_thresholds.radius_um,
+        text("Set so that the counts over all of the files are unbiased. A cell counts as really positive where the "
+             "real stain's mean within ", model.cell_thresholds.radius_um,
              " um reaches ", job.positive_level ? text("grey level ", *job.positive_level) : "2/9 of its range",
              ": a threshold, not a person's label.")},
-       {"On those files", text(judged.cd3.size(), " cells. ", describe_quality("CD3", judged.cd3), ' ',
-                               describe_quality("CD3 and CD8", judged.cd8))}});
+       {"Files kept out of training",
+        held_out.cd3.empty() ? "None, so nothing was measured."
+                             : text(held_out.cd3.size(), " cells. ", describe_quality("CD3", held_out.cd3), ' ',
+                                    describe_quality("CD3 and CD8", held_out.cd8))}});
   return model;
 }
 

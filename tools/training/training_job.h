@@ -12,7 +12,7 @@ struct TrainingJob {
   /// Files or folders. Each inner list is one slide, whose files share their statistics.
   std::vector<std::vector<Path>> groups;
   TrainingSettings settings;
-  int hold_out_every = 6;  ///< Every such file is kept from training, to fit the thresholds.
+  int hold_out_every = 6;  ///< Every such file is kept out of training, to measure the model.
   RangeRule range_rule = RangeRule::kFromBackground;
   std::string name, credit, limits;
   Path scratch_folder;

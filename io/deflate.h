@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string_view>
+
+// zlib streams through ISA-L, which compresses camera noise over twice as fast as libdeflate's quickest level.
+namespace scanstain {
+
+/// The result is valid until this thread's next call.
+std::string_view deflate(std::span<const std::byte> plain);
+
+/// Returns the bytes written; empty if the stream is damaged, fails its checksum or does not fit.
+std::optional<size_t> inflate(std::span<const std::byte> compressed, std::span<std::byte> plain);
+
+}  // namespace scanstain

@@ -1,0 +1,27 @@
+# Writes planted_faults.h: copies of the real convolution kernel, each with one fault.
+set(kernel_file ${PROJECT_SOURCE_DIR}/cuda/kernels/convolution.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernel_file})
+file(READ ${kernel_file} kernel)
+string(REPLACE "#pragma once" "" kernel "${kernel}")
+set(faulty_kernels "")
+
+function(plant name right wrong)
+  string(FIND "${kernel}" "${right}" position)
+  if(position EQUAL -1)
+    message(FATAL_ERROR "Cannot plant ${name}: the kernel no longer has '${right}'")
+  endif()
+  string(REPLACE "${right}" "${wrong}" faulty "${kernel}")
+  string(REPLACE "struct ConvolutionKernel" "struct ${name}" faulty "${faulty}")
+  set(faulty_kernels "${faulty_kernels}${faulty}" PARENT_SCOPE)
+endfunction()
+
+plant(NoBarrier "barrier();" "")
+plant(DivergentBarrier "barrier();" "if (thread_index() != 5) barrier();")
+plant(WaitsTooLittle "wait_for_copies<kStages - 2>" "wait_for_copies<kStages - 1>")
+plant(RefillsStageInUse "stages[(step + kStages - 1) % kStages]" "stages[step % kStages]")
+plant(NoSwizzle "(chunk ^ (row >> 1 & 3))" "chunk")
+plant(WrapsAtLeftEdge "x + tap % 4, a.sources.height" "y > 0 && x < 0 ? 0 : x + tap % 4, a.sources.height")
+plant(NoRowCheck "if (row >= a.rows) continue;" "")
+plant(WrongFragment "chunk + lane / 16)" "chunk + lane / 8 % 2)")
+
+file(CONFIGURE OUTPUT generated/planted_faults.h CONTENT "${faulty_kernels}" @ONLY)

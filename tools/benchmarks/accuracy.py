@@ -1,0 +1,80 @@
+#!/usr/bin/env python3
+"""Scores the models on the validation data, and measures how far exposure, offset and glass move the counts."""
+
+import argparse
+import json
+import sys
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+from program import PROGRAM, SHARED, output_of
+
+Pixels = NDArray[np.uint8] | NDArray[np.uint16]
+CHANGES: dict[str, Callable[[Pixels], Pixels]] = {
+    "double exposure": lambda pixels: pixels.astype(np.uint16) * np.uint16(2),
+    "double exposure, clipped to 8 bits": lambda pixels: np.minimum(pixels * 2.0, 255).astype(np.uint8),
+    "offset of 100": lambda pixels: pixels.astype(np.uint16) + np.uint16(100),
+    "1024 px of glass around": lambda pixels: np.pad(pixels, 1024),
+    "301 and 777 px of glass before": lambda pixels: np.pad(pixels, ((301, 0), (777, 0))),
+}
+
+
+def stain(pixels: Pixels, folder: Path, options: list[str]) -> list[int]:
+    copy = folder.with_suffix(".tif")
+    tifffile.imwrite(copy, pixels)
+    output_of(PROGRAM, "stain", copy, "-o", folder, "--pixel-size", 1.3, "-q", *options)
+    return list(json.loads((folder / "summary.json").read_text())["cells"].values())
+
+
+def score_staining(files: list[Path], scratch: Path, options: list[str], robustness: bool) -> None:
+    nuclear = [tifffile.imread(path, key=0) for path in files]
+    folders = [scratch / str(index) for index in range(len(files))]
+    counts = np.array([stain(pixels, folder, options) for pixels, folder in zip(nuclear, folders)])
+    pairs = [path for pair in zip(files, folders) for path in pair]
+    print(output_of(sys.executable, SHARED / "peer/score.py", *pairs), end="")
+    print(json.dumps({"total, cd3, cd8": counts.tolist()}))
+    for name, change in CHANGES.items() if robustness else ():
+        changed = np.array([stain(change(pixels), scratch / "changed", options) for pixels in nuclear])
+        pooled = 100 * (changed.sum(0) / counts.sum(0) - 1)
+        each = 100 * (changed / counts - 1)
+        print(json.dumps({"change": name, "pooled_percent": pooled.round(2).tolist(), "each": each.round(2).tolist()}))
+
+
+def score_nuclei(folder: Path, scratch: Path, options: list[str]) -> None:
+    matched = found_count = true_count = 0
+    for path in sorted((folder / "images").iterdir()):
+        truth = tifffile.imread(folder / "masks" / path.name).astype(np.int64).ravel()
+        true_areas = np.bincount(truth)
+        diameter_px = 2 * np.sqrt(np.median(true_areas[1:][true_areas[1:] > 0]) / np.pi)
+        labels = scratch / "labels.tif"
+        output_of(PROGRAM, "segment", "nuclei", path, "-o", labels, "--diameter", diameter_px, "-q", *options)
+        found = tifffile.imread(labels).astype(np.int64).ravel()
+        found_areas = np.bincount(found)
+        both = (found > 0) & (truth > 0)
+        pairs, shared = np.unique(np.stack([found[both], truth[both]]), axis=1, return_counts=True)
+        matched += int(np.sum(3 * shared > found_areas[pairs[0]] + true_areas[pairs[1]]))
+        found_count += int(np.count_nonzero(found_areas[1:]))
+        true_count += int(np.count_nonzero(true_areas[1:]))
+    accuracy = matched / (found_count + true_count - matched)
+    print(json.dumps({"true": true_count, "found": found_count, "matched": matched, "accuracy": round(accuracy, 3)}))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to scanstain.")
+    parser.add_argument("task", choices=("stain", "robustness", "nuclei"))
+    parser.add_argument("--data", type=Path, nargs="+", help="images, or one folder of nuclei (default: val/)")
+    arguments, options = parser.parse_known_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        if arguments.task == "nuclei":
+            score_nuclei(arguments.data[0] if arguments.data else SHARED / "data/nuclei/val", Path(scratch), options)
+        else:
+            files = arguments.data or sorted((SHARED / "data/colorectal/val").iterdir())
+            score_staining(files, Path(scratch), options, arguments.task == "robustness")
+
+
+if __name__ == "__main__":
+    main()
