@@ -48,6 +48,19 @@ double roughness(int columns, int rows, int stride, const Value& value) {
   return count > 0 ? sum / count / 6 : 0;
 }
 
+bool has_dark_side(const BlockMeans& means, int columns, int rows) {
+  float darkest = means[0][0], brightest = darkest;
+  std::array<float, 4> sides{};  // the brightest block on each
+  for_each_pixel({0, 0, columns, rows}, [&](int x, int y) {
+    darkest = std::min(darkest, means[y][x]);
+    brightest = std::max(brightest, means[y][x]);
+    const std::array on_side{x == 0, y == 0, x == columns - 1, y == rows - 1};
+    for (size_t side = 0; side < sides.size(); ++side)
+      if (on_side[side]) sides[side] = std::max(sides[side], means[y][x]);
+  });
+  return *std::min_element(sides.begin(), sides.end()) < darkest + 0.1F * (brightest - darkest);
+}
+
 /// A patch cut by the image's edge is moved inside it, so that it has as many samples as the others.
 Rect moved_inside(Rect patch, const Rect& bounds) {
   patch.x = std::max(bounds.x, std::min(patch.x, bounds.right() - patch.width));
@@ -100,9 +113,11 @@ Image<Patch> Survey::add(const Image16& image, int patch_px) {
 
     Tally& tally = patch.has_zeros ? with_zeros : without_zeros;
     tally.noise.add(static_cast<uint16_t>(std::min(16 * std::sqrt(fine), 65535.0)));
+    const bool is_inner = !has_dark_side(means, columns, rows);
     for_each_pixel({0, 0, columns, rows}, [&](int x, int y) {
       const auto mean = static_cast<uint16_t>(round_int(means[y][x]));
       tally.block_means.add(mean);
+      if (is_inner) tally.inner_block_means.add(mean);
       patch.brightest_block = std::max(patch.brightest_block, mean);
     });
     for (int y = own.y; y < own.bottom(); y += stride)
@@ -113,7 +128,7 @@ Image<Patch> Survey::add(const Image16& image, int patch_px) {
 
 void Survey::add(const Survey& other) {
   for (const auto tally : {&Survey::without_zeros, &Survey::with_zeros})
-    for (const auto histogram : {&Tally::pixels, &Tally::block_means, &Tally::noise})
+    for (const auto histogram : {&Tally::pixels, &Tally::block_means, &Tally::inner_block_means, &Tally::noise})
       (this->*tally.*histogram).add(other.*tally.*histogram);
   patches_without_zeros += other.patches_without_zeros;
 }

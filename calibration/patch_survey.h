@@ -39,7 +39,8 @@ struct Survey {
   /// Of structured patches only, so that no amount of glass changes the statistics.
   struct Tally {
     Histogram pixels, block_means;
-    Histogram noise;  ///< A patch's pixel noise, in sixteenths of a grey level.
+    Histogram inner_block_means;  ///< Without the patches that have a whole side on glass.
+    Histogram noise;              ///< A patch's pixel noise, in sixteenths of a grey level.
   };
   Tally without_zeros, with_zeros;
   uint64_t patches_without_zeros = 0;  ///< Structured or not.

@@ -59,9 +59,13 @@ SlideStatistics fit_statistics(const Survey& survey) {
     tally.pixels = survey.without_zeros.pixels;
   } else {
     tally.block_means.add(survey.with_zeros.block_means);
+    tally.inner_block_means.add(survey.with_zeros.inner_block_means);
     tally.noise.add(survey.with_zeros.noise);
   }
-  const double background = result.background = tally.block_means.quantile(kBackgroundQuantile);
+  // In dense tissue the glass at its edge would be most of the dark blocks. Sparse nuclei are all edge.
+  const bool is_dense = 2 * tally.inner_block_means.count() > tally.block_means.count();
+  const double background = result.background =
+      (is_dense ? tally.inner_block_means : tally.block_means).quantile(kBackgroundQuantile);
   result.noise = tally.noise.quantile(kNoiseQuantile) / 16.0;
   const int above_noise = floor_int(background + kNoiseSigmas * result.noise) + 1;
   if (tally.pixels.count(above_noise) == 0 || is_bell(tally.pixels)) return result;

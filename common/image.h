@@ -24,6 +24,12 @@ struct Rect {
     return {left, top, std::max(0, std::min(right(), other.right()) - left),
             std::max(0, std::min(bottom(), other.bottom()) - top)};
   }
+  /// The smallest rectangle that holds both.
+  Rect joined(const Rect& other) const {
+    if (empty()) return other;
+    const int left = std::min(x, other.x), top = std::min(y, other.y);
+    return {left, top, std::max(right(), other.right()) - left, std::max(bottom(), other.bottom()) - top};
+  }
   /// The pixels that this rectangle touches on a grid where lengths are `factor` times as many pixels.
   Rect scaled(double factor) const {
     const int left = floor_int(x * factor), top = floor_int(y * factor);

@@ -5,7 +5,7 @@ namespace {
 
 // Each target pixel is a box, at least one source pixel wide, laid over the source pixels.
 double box_width(double step) { return std::max(1.0, step); }
-double box_start(int target, double step) { return (target + 0.5) * step - box_width(step) / 2; }
+double box_start(int target, double step, double shift) { return shift + (target + 0.5) * step - box_width(step) / 2; }
 int tap_count(double step) { return ceil_int(box_width(step)) + 1; }
 
 struct Taps {
@@ -13,9 +13,9 @@ struct Taps {
   std::vector<int> first;
   std::vector<float> weights;
 
-  Taps(int start, int length, double step) : count(tap_count(step)) {
+  Taps(int start, int length, double step, double shift) : count(tap_count(step)) {
     for (int target = start; target < start + length; ++target) {
-      const double left = box_start(target, step), right = left + box_width(step);
+      const double left = box_start(target, step, shift), right = left + box_width(step);
       first.push_back(floor_int(left));
       for (int pixel = first.back(); pixel < first.back() + count; ++pixel) {
         const double overlap = std::min<double>(right, pixel + 1) - std::max<double>(left, pixel);
@@ -25,8 +25,8 @@ struct Taps {
   }
 };
 
-SCANSTAIN_VECTORISED ImageF resample_vertically(const ImageF& source, int top, int height, double step) {
-  const Taps taps(top, height, step);
+SCANSTAIN_VECTORISED ImageF resample_vertically(const ImageF& source, int top, int height, double step, double shift) {
+  const Taps taps(top, height, step, shift);
   const int width = source.rect.width;
   ImageF result({source.rect.x, top, width, height});
   for (int row = 0; row < height; ++row) {
@@ -50,8 +50,8 @@ void filter_row(const Taps& taps, const float* in, int in_start, float* out) {
   }
 }
 
-ImageF resample_horizontally(const ImageF& source, int left, int width, double step) {
-  const Taps taps(left, width, step);
+ImageF resample_horizontally(const ImageF& source, int left, int width, double step, double shift) {
+  const Taps taps(left, width, step, shift);
   const auto filter = taps.count == 2   ? filter_row<2>
                       : taps.count == 3 ? filter_row<3>
                       : taps.count == 4 ? filter_row<4>
@@ -64,20 +64,22 @@ ImageF resample_horizontally(const ImageF& source, int left, int width, double s
 
 }  // namespace
 
-Rect resample_footprint(const Rect& target, double step) {
-  const int left = floor_int(box_start(target.x, step)), top = floor_int(box_start(target.y, step));
-  return {left, top, floor_int(box_start(target.right() - 1, step)) + tap_count(step) - left,
-          floor_int(box_start(target.bottom() - 1, step)) + tap_count(step) - top};
+Rect resample_footprint(const Rect& target, double step, Shift shift) {
+  const int left = floor_int(box_start(target.x, step, shift.x)), top = floor_int(box_start(target.y, step, shift.y));
+  return {left, top, floor_int(box_start(target.right() - 1, step, shift.x)) + tap_count(step) - left,
+          floor_int(box_start(target.bottom() - 1, step, shift.y)) + tap_count(step) - top};
 }
 
-ImageF resample(const ImageF& source, const Rect& target, double step) {
-  if (step == 1) return source.cropped(target);
+ImageF resample(const ImageF& source, const Rect& target, double step, Shift shift) {
+  if (step == 1 && shift.x == 0 && shift.y == 0) return source.cropped(target);
+  const auto vertically = [&](const ImageF& from) {
+    return resample_vertically(from, target.y, target.height, step, shift.y);
+  };
+  const auto horizontally = [&](const ImageF& from) {
+    return resample_horizontally(from, target.x, target.width, step, shift.x);
+  };
   // The horizontal pass does not vectorise, so it runs on whichever image has fewer rows.
-  if (step > 1)
-    return resample_horizontally(resample_vertically(source, target.y, target.height, step), target.x, target.width,
-                                 step);
-  return resample_vertically(resample_horizontally(source, target.x, target.width, step), target.y, target.height,
-                             step);
+  return step > 1 ? horizontally(vertically(source)) : vertically(horizontally(source));
 }
 
 SCANSTAIN_VECTORISED Image16 bin(const Image16& source, int factor) {
@@ -102,6 +104,19 @@ SCANSTAIN_VECTORISED Image16 bin(const Image16& source, int factor) {
     }
   }
   return result;
+}
+
+double disc_mean(const ImageF& image, double x, double y, double radius_px) {
+  const Rect centre{std::clamp(floor_int(x), image.rect.x, image.rect.right() - 1),
+                    std::clamp(floor_int(y), image.rect.y, image.rect.bottom() - 1), 1, 1};
+  double sum = 0, area = 0;
+  for_each_pixel(centre.grown(ceil_int(radius_px)).intersection(image.rect), [&](int px, int py) {
+    const double dx = px + 0.5 - x, dy = py + 0.5 - y;
+    const double covered = std::clamp(radius_px + 0.5 - std::sqrt(dx * dx + dy * dy), 0.0, 1.0);
+    sum += covered * image.at(px, py);
+    area += covered;
+  });
+  return area > 0 ? sum / area : image.at(centre.x, centre.y);
 }
 
 SCANSTAIN_VECTORISED Image16 quantise(const ImageF& source, float scale) {

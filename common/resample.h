@@ -4,16 +4,25 @@
 
 namespace scanstain {
 
-/// The source pixels that `resample` reads for `target`. One target pixel is `step` source pixels wide.
-Rect resample_footprint(const Rect& target, double step);
+/// Where the target grid's origin lies, in source pixels.
+struct Shift {
+  double x = 0, y = 0;
+};
 
-/// Averages by area when shrinking and interpolates linearly when enlarging. Both grids share the origin, so a pixel
-/// does not depend on the rectangle that it is computed in. `source` must cover the footprint.
-ImageF resample(const ImageF& source, const Rect& target, double step);
+/// The source pixels that `resample` reads for `target`. One target pixel is `step` source pixels wide.
+Rect resample_footprint(const Rect& target, double step, Shift shift = {});
+
+/// Averages by area when shrinking and interpolates linearly when enlarging. A pixel does not depend on the
+/// rectangle that it is computed in. `source` must cover the footprint.
+ImageF resample(const ImageF& source, const Rect& target, double step, Shift shift = {});
 
 /// The rounded mean of each `factor` x `factor` square; squares cut by the image's edge use the pixels that they have.
 /// The image's corner must be a multiple of `factor`.
 Image16 bin(const Image16& source, int factor);
+
+/// The mean of `image` within `radius_px` of (x, y), or its nearest pixel if the disc has none. The disc's edge is a
+/// pixel wide, so the mean moves smoothly with the centre.
+double disc_mean(const ImageF& image, double x, double y, double radius_px);
 
 /// Rounds pixels x `scale` to the nearest whole number. The results must fit 16 bits.
 Image16 quantise(const ImageF& source, float scale);

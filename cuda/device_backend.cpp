@@ -165,7 +165,7 @@ class DeviceBackend final : public Backend {
   std::string name() const override { return factory_->name(); }
   Precision precision() const override { return Precision::kFloat16; }
   bool is_gpu() const override { return true; }
-  std::unique_ptr<Plan> plan(const Network& network, const Shape& input) const override {
+  std::unique_ptr<Plan> plan(const Network& network, const Shape& input, int) const override {
     return std::make_unique<DevicePlan>(device_, factory_, network, input);
   }
 

@@ -44,7 +44,8 @@ int64_t segment_file(const InputChoices& choices, Model model, const EngineOptio
   working.add_slide(*input.slide, input.channel, pool, progress);
   const NucleusSet nuclei(NormalisedImage(working), runner, files.folder(), pool, progress);
 
-  TiffWriter writer(file, {grid.bounds.width, grid.bounds.height, 32, 1, 1, known_pixel_um, {}});
+  const int bits = nuclei.count() <= UINT16_MAX ? 16 : 32;
+  TiffWriter writer(file, {grid.bounds.width, grid.bounds.height, bits, 1, 1, known_pixel_um, {}});
   const int tiles = grid.bounds.tile_count(TiffWriter::kTilePx);
   progress.begin("writing labels", tiles);
   pool.run(tiles, [&](int tile, int) {

@@ -29,7 +29,7 @@ Census stain_file(const SlideInput& input, Networks& networks, const Path& folde
 /// The pixel size at which nuclei `diameter_px` wide reach the model at the size it knows best.
 double pixel_size_for_diameter_um(const Model& model, double diameter_px);
 
-/// Writes a 32-bit label image on the input's grid, and returns the number of nuclei.
+/// Writes a label image on the input's grid, and returns the number of nuclei.
 int64_t segment_file(const InputChoices& choices, Model model, const EngineOptions& options, const Path& output,
                      Progress& progress);
 

@@ -27,12 +27,12 @@ NetworkRunner::NetworkRunner(Model model, std::vector<std::unique_ptr<Backend>> 
 void NetworkRunner::plan_and_test(int batch) {
   // A large network's deep layers are bound by reading their weights, which a batch does once.
   batch_ = batch > 0 ? batch : grid_.blended ? 8 : backend_->is_gpu() ? 2 : 1;
-  plan_ = backend_->plan(model_.network, {batch_, grid_.side_px(), grid_.side_px(), 1});
+  plan_ = backend_->plan(model_.network, {batch_, grid_.side_px(), grid_.side_px(), 1}, grid_.halo_px());
   sessions_.push_back(plan_->open_session(1));
   const double error = known_answer_error(model_, *sessions_.front());
   if (!(error <= allowed_error(precision())))
-    throw Error("it failed the known-answer test, with an error of ", error, " where ",
-                allowed_error(precision()), " is allowed");
+    throw Error("it failed the known-answer test, with an error of ", error, " where ", allowed_error(precision()),
+                " is allowed");
 }
 
 void NetworkRunner::run(const std::vector<Rect>& cores, const IntensityRange& range, const Reader& read,

@@ -22,10 +22,6 @@ class NetworkRunner {
   const Backend& backend() const { return *backend_; }
   Precision precision() const { return plan_->precision(); }
   const WindowGrid& grid() const { return grid_; }
-  /// The part of the slide that window (column, row) is responsible for, in the model's pixels.
-  Rect core(int column, int row) const {
-    return {column * grid_.step_px, row * grid_.step_px, grid_.step_px, grid_.step_px};
-  }
 
   using Reader = std::function<ImageF(const Rect& window)>;
   using Consumer = std::function<void(const Rect& core, std::span<const float> window_output)>;

@@ -24,9 +24,9 @@ NucleusSet::NucleusSet(const NormalisedImage& nuclear, NetworkRunner& runner, co
                        ThreadPool& pool, Progress& progress)
     : slide_(nuclear.image.slide()),
       pixel_size_um_(runner.model().pixel_size_um),
-      tile_px_(runner.grid().step_px),
+      grid_(nuclear.core_grid(runner.model())),
       file_(scratch_folder, File::Mode::kScratch),
-      final_(slide_.bounds_at(pixel_size_um_).tiles(tile_px_)) {
+      final_(grid_.touching(slide_.bounds_at(pixel_size_um_))) {
   const Model& model = runner.model();
   const std::pair<double, double> extent = slide_.extent_at(pixel_size_um_);
   const Rect whole_pixels{0, 0, floor_int(extent.first + 1e-6), floor_int(extent.second + 1e-6)};
@@ -40,7 +40,8 @@ NucleusSet::NucleusSet(const NormalisedImage& nuclear, NetworkRunner& runner, co
         decode_nuclei(map, core.grown(runner.grid().margin_px), model.network.graph.output_stride_px(),
                       core.intersection(whole_pixels), model.nucleus_thresholds);
     std::erase_if(nuclei, [&](const Nucleus& n) { return !nuclear.gate.passes({n.x, n.y, 1, 1}, pixel_size_um_); });
-    found.at(core.x / tile_px_, core.y / tile_px_) = store(nuclei);
+    const Rect tile = grid_.touching(core);
+    found.at(tile.x, tile.y) = store(nuclei);
   };
   progress.begin("finding nuclei", std::ssize(cores) + tile_count() / 16);
   runner.run(
@@ -74,13 +75,11 @@ std::vector<Nucleus> NucleusSet::settle_borders(int tile, const Image<Stored>& f
   return nuclei;
 }
 
-Rect NucleusSet::tile_rect(int tile) const {
-  return {tile % final_.rect.width * tile_px_, tile / final_.rect.width * tile_px_, tile_px_, tile_px_};
-}
+Rect NucleusSet::tile_rect(int tile) const { return grid_.core(tile % final_.rect.width, tile / final_.rect.width); }
 
 std::vector<int> NucleusSet::tiles_near(const Rect& rect) const {
   std::vector<int> tiles;
-  for_each_pixel(rect.grown(kReachPx).tiles(tile_px_).intersection(final_.rect),
+  for_each_pixel(grid_.touching(rect.grown(kReachPx)).intersection(final_.rect),
                  [&](int column, int row) { tiles.push_back(static_cast<int>(final_.index(column, row))); });
   return tiles;
 }

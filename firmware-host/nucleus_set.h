@@ -1,7 +1,7 @@
 #pragma once
 
 #include "firmware-host/network_runner.h"
-#include "firmware-host/working_image.h"
+#include "firmware-host/normalised_image.h"
 
 namespace scanstain {
 
@@ -36,7 +36,7 @@ class NucleusSet {
 
   SlideGrid slide_;
   double pixel_size_um_;
-  int tile_px_;
+  CoreGrid grid_;
   File file_;
   Image<Stored> final_;
   std::vector<int64_t> first_ids_;

@@ -18,9 +18,6 @@ struct Networks {
 /// Returns the model, or throws if it is not of that kind. `option` is how the user chose it.
 Model checked_kind(Model model, ModelKind kind, const char* option);
 
-/// The mean of the pixels of `image` whose centres are within `radius_px` of (x, y); the nearest if there are none.
-double disc_mean(const ImageF& image, double x, double y, double radius_px);
-
 /// Everything that follows from a complete working image: statistics, tissue, virtual stains and cells.
 class SlideAnalysis {
  public:

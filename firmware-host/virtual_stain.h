@@ -1,7 +1,7 @@
 #pragma once
 
 #include "firmware-host/network_runner.h"
-#include "firmware-host/working_image.h"
+#include "firmware-host/normalised_image.h"
 
 namespace scanstain {
 
@@ -15,16 +15,20 @@ class VirtualStain {
   VirtualStain(const NormalisedImage& nuclear, NetworkRunner& runner, const Path& scratch_folder, ThreadPool& pool,
                Progress& progress);
 
-  double pixel_size_um() const { return pixel_size_um_; }
-  const Rect& bounds() const { return bounds_; }
-
   /// Both take `rect` on a grid of `pixel_size_um`.
   bool is_black(Stain stain, const Rect& rect, double pixel_size_um) const;
   ImageF sample(Stain stain, const Rect& rect, double pixel_size_um) const;
 
+  /// The stain's mean within `radius_um` of each of some nearby points, which are given in micrometres.
+  std::vector<double> disc_means(Stain stain, const std::vector<std::pair<double, double>>& points_um,
+                                 double radius_um) const;
+
  private:
+  ImageF stored_levels(Stain stain, const Rect& rect) const;
+
   double pixel_size_um_;
   Rect bounds_;
+  Shift shift_;  // of the stored grid from the slide's origin, in its own pixels
   std::array<ScratchPlane, 2> planes_;
 };
 

@@ -1,7 +1,5 @@
 #include "firmware-host/working_image.h"
 
-#include "common/resample.h"
-
 namespace scanstain {
 namespace {
 
@@ -56,11 +54,12 @@ TissueGate WorkingImage::gate(const SlideStatistics& statistics) const {
   return {patches_, patch_px_ * pixel_size_um(), statistics};
 }
 
-ImageF WorkingImage::sample(const Rect& rect, double pixel_size_um, double outside) const {
+ImageF WorkingImage::sample(const Rect& rect, double pixel_size_um, double outside, Shift shift) const {
   const double step = pixel_size_um / this->pixel_size_um();
-  const Rect footprint = resample_footprint(rect, step);
+  shift = {shift.x * step, shift.y * step};
+  const Rect footprint = resample_footprint(rect, step, shift);
   const Image16 stored = pixels_.read(footprint.intersection(slide_.bounds.tiles(binning_)));
-  return resample(stored.cropped(footprint, static_cast<float>(outside)), rect, step);
+  return resample(stored.cropped(footprint, static_cast<float>(outside)), rect, step, shift);
 }
 
 }  // namespace scanstain

@@ -4,6 +4,7 @@
 
 #include "calibration/tissue_gate.h"
 #include "common/progress.h"
+#include "common/resample.h"
 #include "common/thread_pool.h"
 #include "io/scratch_plane.h"
 #include "io/slide.h"
@@ -44,8 +45,8 @@ class WorkingImage {
   /// These three describe the blocks added so far. Call them while none is being added.
   Survey survey() const;
   TissueGate gate(const SlideStatistics& statistics) const;
-  /// `rect` on a grid of `pixel_size_um`, with `outside` beyond the slide.
-  ImageF sample(const Rect& rect, double pixel_size_um, double outside) const;
+  /// `rect` on a grid of `pixel_size_um`, moved by `shift` of its own pixels, with `outside` beyond the slide.
+  ImageF sample(const Rect& rect, double pixel_size_um, double outside, Shift shift = {}) const;
 
  private:
   SlideGrid slide_;
@@ -54,22 +55,6 @@ class WorkingImage {
   Image<Patch> patches_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Survey>> idle_surveys_;  // one for each thread that has been adding at once
-};
-
-/// A working image with the statistics and the gate under which the networks see it.
-struct NormalisedImage {
-  const WorkingImage& image;
-  SlideStatistics statistics;
-  TissueGate gate;
-
-  NormalisedImage(const WorkingImage& working, const SlideStatistics& fitted)
-      : image(working), statistics(fitted), gate(working.gate(fitted)) {}
-  explicit NormalisedImage(const WorkingImage& working) : NormalisedImage(working, fit_statistics(working.survey())) {}
-
-  /// Raw intensities. Beyond the slide they are the background, as on glass.
-  ImageF sample(const Rect& rect, double pixel_size_um) const {
-    return image.sample(rect, pixel_size_um, statistics.background);
-  }
 };
 
 }  // namespace scanstain

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <pugixml.hpp>
+#include <set>
 
 #include "common/error.h"
 
@@ -36,8 +37,15 @@ std::optional<double> physical_size_um(const pugi::xml_node& pixels, const std::
 /// Finds the directory of a channel's first plane from the TiffData elements.
 class PlaneFinder {
  public:
-  PlaneFinder(const pugi::xml_node& root, const pugi::xml_node& pixels, int planes_in_c)
-      : own_uuid_(root.attribute("UUID").value()), entries_(children(pixels, "TiffData")) {
+  PlaneFinder(const pugi::xml_node& root, const pugi::xml_node& pixels, int planes_in_c, std::string file_name)
+      : own_uuid_(root.attribute("UUID").value()),
+        file_name_(std::move(file_name)),
+        entries_(children(pixels, "TiffData")) {
+    std::set<std::string_view> files;
+    for (const pugi::xml_node& image : children(root, "Image"))
+      for (const pugi::xml_node& entry : children(child(image, "Pixels"), "TiffData"))
+        files.insert(child(entry, "UUID").child_value());
+    is_split_ = files.size() > 1;
     double stride = 1;
     for (const char axis : std::string_view(pixels.attribute("DimensionOrder").as_string("XYCZT"))) {
       if (axis != 'C' && axis != 'Z' && axis != 'T') continue;
@@ -57,7 +65,9 @@ class PlaneFinder {
       const double count = entry.attribute("PlaneCount").as_double(entry.attribute("IFD").empty() ? INFINITY : 1);
       if (wanted < first || wanted >= first + count) continue;
       const pugi::xml_node uuid = child(entry, "UUID");
-      if (!uuid.empty() && !own_uuid_.empty() && own_uuid_ != uuid.child_value()) throw_split();
+      if (is_split_ && !uuid.empty() && own_uuid_ != uuid.child_value() &&
+          file_name_ != uuid.attribute("FileName").value())
+        throw_split();
       return checked(entry.attribute("IFD").as_int() + wanted - first);
     }
     throw Error("its OME-XML does not say where channel ", channel_plane, " is stored");
@@ -73,7 +83,8 @@ class PlaneFinder {
     return static_cast<int>(directory);
   }
 
-  std::string own_uuid_;
+  std::string own_uuid_, file_name_;
+  bool is_split_;
   std::vector<pugi::xml_node> entries_;
   std::map<char, double> strides_;
 };
@@ -88,7 +99,8 @@ std::optional<double> micrometres_in(const std::string& unit) {
   return found == kUnits.end() ? std::nullopt : std::optional(found->second);
 }
 
-std::optional<OmeImage> parse_ome_xml(std::string_view description, int samples_per_pixel) {
+std::optional<OmeImage> parse_ome_xml(std::string_view description, int samples_per_pixel,
+                                      const std::string& file_name) {
   if (description.find("openmicroscopy.org/Schemas/OME") == std::string_view::npos) return std::nullopt;
   pugi::xml_document document;
   if (const auto parsed = document.load_buffer(description.data(), description.size()); !parsed)
@@ -111,7 +123,7 @@ std::optional<OmeImage> parse_ome_xml(std::string_view description, int samples_
   if (pixels.attribute("SizeZ").as_int() > 1 || pixels.attribute("SizeT").as_int() > 1)
     info.notices.emplace_back("The file is a stack; only the first focal plane and time point are read.");
 
-  const PlaneFinder finder(root, pixels, channels / samples_per_pixel);
+  const PlaneFinder finder(root, pixels, channels / samples_per_pixel, file_name);
   const auto elements = children(pixels, "Channel");
   for (int channel = 0; channel < channels; ++channel) {
     result.planes.push_back({finder.directory_of(channel / samples_per_pixel), channel % samples_per_pixel});

@@ -17,7 +17,8 @@ struct OmeImage {
 };
 
 /// The first Z and T of the first image. Empty if `description` is not OME-XML; throws if it is, but is unusable.
-std::optional<OmeImage> parse_ome_xml(std::string_view description, int samples_per_pixel);
+std::optional<OmeImage> parse_ome_xml(std::string_view description, int samples_per_pixel,
+                                      const std::string& file_name);
 
 /// Describes one directory for each channel. `colours` are 0xRRGGBB.
 std::string make_ome_xml(const SlideInfo& info, const std::vector<uint32_t>& colours);

@@ -110,8 +110,9 @@ TiffLayout TiffFile::checked_layout() const {
                 "; export it as unsigned 8-bit or 16-bit");
   if (samples < 1 || samples > kMaxChannels) throw Error("it claims ", samples, " samples a pixel");
   const auto colour = field<uint16_t>(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
-  if (colour != PHOTOMETRIC_MINISBLACK && colour != PHOTOMETRIC_RGB)
-    throw Error("its pixels are inverted, palette or YCbCr colours; export it as plain intensities");
+  // A palette is how ImageJ saves a channel's display colour; the stored numbers are the intensities.
+  if (colour != PHOTOMETRIC_MINISBLACK && colour != PHOTOMETRIC_RGB && colour != PHOTOMETRIC_PALETTE)
+    throw Error("its pixels are inverted or YCbCr colours; export it as plain intensities");
   if (const auto codec = field<uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE); TIFFIsCODECConfigured(codec) == 0)
     throw Error("libtiff cannot decode its compression (code ", codec, "); export it with LZW or deflate");
 
@@ -151,8 +152,10 @@ tmsize_t TiffFile::read_deflated(const TiffLayout& layout, uint32_t index, std::
   if ((layout.tiled ? TIFFReadRawTile : TIFFReadRawStrip)(tiff_, index, compressed.data(), stored) != stored ||
       predictor > PREDICTOR_HORIZONTAL)
     return 0;
-  const auto bytes = static_cast<tmsize_t>(inflate(std::span(compressed.data(), stored), std::span(to, room)).value_or(0));
-  if (layout.bits == 16 && TIFFIsByteSwapped(tiff_) != 0) TIFFSwabArrayOfShort(reinterpret_cast<uint16_t*>(to), bytes / 2);
+  const auto bytes =
+      static_cast<tmsize_t>(inflate(std::span(compressed.data(), stored), std::span(to, room)).value_or(0));
+  if (layout.bits == 16 && TIFFIsByteSwapped(tiff_) != 0)
+    TIFFSwabArrayOfShort(reinterpret_cast<uint16_t*>(to), bytes / 2);
   if (predictor == PREDICTOR_HORIZONTAL)
     (layout.bits == 8 ? undo_predictor<uint8_t> : undo_predictor<uint16_t>)(to, bytes / row_bytes, row_samples, stride);
   return bytes;
@@ -171,9 +174,10 @@ Image16 TiffFile::read_chunk(const TiffLayout& layout, int column, int row, int 
   const AlignedBuffer<std::byte> buffer(row_samples * whole.height * layout.bits / 8);
   complaint.clear();
   const auto codec = field<uint16_t>(TIFFTAG_COMPRESSION);
-  const tmsize_t decoded = codec == COMPRESSION_ADOBE_DEFLATE || codec == COMPRESSION_DEFLATE
-                               ? read_deflated(layout, index, buffer.data())
-                               : (layout.tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff_, index, buffer.data(), bytes);
+  const tmsize_t decoded =
+      codec == COMPRESSION_ADOBE_DEFLATE || codec == COMPRESSION_DEFLATE
+          ? read_deflated(layout, index, buffer.data())
+          : (layout.tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff_, index, buffer.data(), bytes);
   if (decoded < bytes || !complaint.empty())
     throw_if_failed(true, text("its pixels at (", rect.x, ", ", rect.y, ") are damaged").c_str());
   Image16 chunk(rect);

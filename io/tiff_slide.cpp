@@ -51,7 +51,7 @@ class TiffSlide final : public Slide {
     TiffFile file(path_);
     const TiffLayout first = file.checked_layout();
     const std::string description = file.field<const char*>(TIFFTAG_IMAGEDESCRIPTION, "");
-    std::optional<OmeImage> ome = parse_ome_xml(description, first.samples);
+    std::optional<OmeImage> ome = parse_ome_xml(description, first.samples, path_.filename());
     image_ = ome ? std::move(*ome) : describe_plain_tiff(file, first, description);
     for (const PlaneAddress& plane : image_.planes) {
       if (!file.select(plane.directory)) throw Error("it is truncated: the plane of a channel is missing");

@@ -56,7 +56,8 @@ class Backend {
   virtual std::string name() const = 0;
   virtual Precision precision() const = 0;
   virtual bool is_gpu() const = 0;
-  virtual std::unique_ptr<Plan> plan(const Network& network, const Shape& input) const = 0;
+  /// If the caller will crop the graph's halo, saying so spares work; the output there is then undefined.
+  virtual std::unique_ptr<Plan> plan(const Network& network, const Shape& input, int cropped_halo_px = 0) const = 0;
 };
 
 }  // namespace scanstain

@@ -22,6 +22,18 @@ std::vector<int> halvings(const Graph& graph) {
   return result;
 }
 
+/// How many of its own pixels beyond an aligned region of the output each tensor must be right.
+std::vector<int> margins(const Graph& graph) {
+  std::vector<int> result(graph.nodes.size() + 1, 0);
+  for (size_t i = graph.nodes.size(); i-- > 0;) {
+    const Node& node = graph.nodes[i];
+    const int margin = result[i + 1];
+    const int needed = node.transposed ? margin / 2 + 1 : node.stride == 2 ? 2 * margin + 1 : margin + node.kernel / 2;
+    for (const int source : node.sources) result[source] = std::max(result[source], needed);
+  }
+  return result;
+}
+
 }  // namespace
 
 int Graph::add(Node node) {
@@ -104,16 +116,16 @@ int Graph::alignment_px() const {
 int Graph::output_stride_px() const { return 1 << halvings(*this)[outputs.front()]; }
 
 std::optional<int> Graph::halo_px() const {
-  // Walk back from an aligned region: each tensor must be right this many of its own pixels beyond the region's edge.
-  std::vector<int> margins(nodes.size() + 1, 0);
-  for (size_t i = nodes.size(); i-- > 0;) {
-    const Node& node = nodes[i];
-    if (node.norm == Norm::kInstance) return std::nullopt;
-    const int margin = margins[i + 1];
-    const int needed = node.transposed ? margin / 2 + 1 : node.stride == 2 ? 2 * margin + 1 : margin + node.kernel / 2;
-    for (const int source : node.sources) margins[source] = std::max(margins[source], needed);
-  }
-  return round_up(margins[0], alignment_px());
+  if (std::any_of(nodes.begin(), nodes.end(), [](const Node& node) { return node.norm == Norm::kInstance; }))
+    return std::nullopt;
+  return round_up(margins(*this).front(), alignment_px());
+}
+
+std::vector<int> Graph::unneeded_borders(int halo_px) const {
+  const std::vector<int> levels = halvings(*this);
+  std::vector<int> borders = margins(*this);
+  for (size_t i = 0; i < borders.size(); ++i) borders[i] = std::max(0, (halo_px >> levels[i]) - borders[i]);
+  return borders;
 }
 
 double Graph::multiply_adds(int height, int width) const {

@@ -66,6 +66,8 @@ struct Graph {
   /// How far beyond an aligned region the input can affect it, as a multiple of the alignment. Empty where instance
   /// norm makes every pixel depend on the whole patch.
   std::optional<int> halo_px() const;
+  /// For each tensor, the border in its own pixels that has no effect on the output inside an input halo of `halo_px`.
+  std::vector<int> unneeded_borders(int halo_px) const;
   double multiply_adds(int height, int width) const;
 };
 

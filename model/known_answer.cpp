@@ -63,14 +63,15 @@ Array compute_known_answer(const Network& network, const Backend& backend) {
 double known_answer_error(const Model& model, Session& session) {
   const Graph& graph = model.network.graph;
   const WindowGrid grid = window_grid(graph);
-  const int halo_px = grid.blended ? 0 : grid.margin_px;
-  const int periods = (grid.side_px() - 2 * halo_px) / answer_grid(graph).step_px;
-  const size_t rows = model.known_answer.dimensions[0], row_floats = model.known_answer.values.size() / rows;
+  const int halo_px = grid.halo_px();
+  const int side = (grid.side_px() - 2 * halo_px) / graph.output_stride_px();
+  const size_t period = model.known_answer.dimensions[0], channels = model.known_answer.dimensions[2];
   std::vector<float> expected;
-  for (size_t y = 0; y < rows * periods; ++y) {
-    const float* row = &model.known_answer.values[y % rows * row_floats];
-    for (int repeat = 0; repeat < periods; ++repeat) expected.insert(expected.end(), row, row + row_floats);
-  }
+  expected.reserve(channels * side * side);
+  for_each_pixel({0, 0, side, side}, [&](int x, int y) {
+    const float* pixel = &model.known_answer.values[(y % period * period + x % period) * channels];
+    expected.insert(expected.end(), pixel, pixel + channels);
+  });
   double worst = 0;
   for (const std::vector<float>& core : run_pattern(graph, session, grid.side_px(), halo_px))
     worst = std::max(worst, relative_l2_error(core, expected));

@@ -34,12 +34,13 @@ struct Model {
   std::string sha256;  ///< Set on loading.
 };
 
-/// How a slide is cut for a network. Window (i, j) is `side_px` wide and starts at (i, j) x `step_px` - `margin_px`.
+/// How a slide is cut for a network. A window is a square core, `step_px` wide, and a margin around it.
 /// Either the margins are halos, and are cropped, or neighbouring windows are blended where they overlap.
 struct WindowGrid {
   int step_px, margin_px;
   bool blended;
 
+  int halo_px() const { return blended ? 0 : margin_px; }
   int side_px() const { return step_px + 2 * margin_px; }
 };
 

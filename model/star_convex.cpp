@@ -142,12 +142,9 @@ std::vector<Nucleus> decode_nuclei(std::span<const float> map, const Rect& windo
 std::vector<Nucleus> suppress_overlaps(std::vector<Nucleus> nuclei, double overlap) {
   if (nuclei.empty()) return nuclei;
   std::sort(nuclei.begin(), nuclei.end(), is_stronger);
-  int left = nuclei[0].x, top = nuclei[0].y, right = left, bottom = top;
-  for (const Nucleus& nucleus : nuclei) {
-    std::tie(left, right) = std::pair(std::min(left, nucleus.x), std::max(right, nucleus.x));
-    std::tie(top, bottom) = std::pair(std::min(top, nucleus.y), std::max(bottom, nucleus.y));
-  }
-  Claims claims({left, top, right - left + 1, bottom - top + 1});
+  Rect starts;
+  for (const Nucleus& nucleus : nuclei) starts = starts.joined({nucleus.x, nucleus.y, 1, 1});
+  Claims claims(starts);
   std::vector<Nucleus> kept;
   for (const Nucleus& nucleus : nuclei)
     if (!claims.covers(nucleus.x, nucleus.y) && claims.try_claim(nucleus, overlap)) kept.push_back(nucleus);

@@ -41,10 +41,11 @@ Lowering lower(const Graph& graph, const Node& node, const std::vector<Shape>& s
   return {node, channels, in.batch, in.height, in.width};
 }
 
-Convolution::Convolution(Lowering lowering, Multiplier multiplier) : lowering_(std::move(lowering)), multiplier_(is_wide(lowering_) ? multiplier : Multiplier::kHighway) {
+Convolution::Convolution(Lowering lowering, Multiplier multiplier)
+    : lowering_(std::move(lowering)), multiplier_(is_wide(lowering_) ? multiplier : Multiplier::kHighway) {
   lowering_.tile = choose_tile(lowering_, multiplier_);
   matrices_ = multiplier_ == Multiplier::kHighway ? make_highway_matrices(lowering_)
-                                                 : make_onednn_matrices(lowering_, multiplier_);
+                                                  : make_onednn_matrices(lowering_, multiplier_);
   shifts_.resize(lowering_.columns() + kWidestVector);
 }
 

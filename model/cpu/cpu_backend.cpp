@@ -25,15 +25,20 @@ struct CpuPlan final : Plan {
   ArenaLayout arena;
   std::vector<cpu::Convolution> convolutions;
 
-  CpuPlan(const Network& network, const Shape& input, cpu::Multiplier multiplier)
+  CpuPlan(const Network& network, const Shape& input, int cropped_halo_px, cpu::Multiplier multiplier)
       : graph(network.graph), shapes(graph.shapes(input.batch, input.height, input.width)) {
     std::vector<size_t> bytes;
     for (const Shape& shape : shapes) bytes.push_back(shape.elements() * sizeof(float));
     arena = lay_out_arena(graph, bytes);
     ThreadPool pool(available_cores());
+    const std::vector<int> borders = graph.unneeded_borders(cropped_halo_px);
     for (const Node& node : graph.nodes) {
+      int in_border = 0;
+      for (const int source : node.sources) in_border = std::max(in_border, borders[source]);
+      cpu::Lowering lowering = cpu::lower(graph, node, shapes);
+      lowering.leave_borders(in_border, borders[convolutions.size() + 1]);
       const ChannelAffine affine = fold_batch_norm(network, node);
-      convolutions.emplace_back(cpu::lower(graph, node, shapes), multiplier)
+      convolutions.emplace_back(std::move(lowering), multiplier)
           .set_weights(network.values(node, "conv.weight"), affine.scale, affine.shift, pool);
     }
   }
@@ -104,10 +109,10 @@ class CpuBackend final : public Backend {
   std::string name() const override { return "cpu"; }
   bool is_gpu() const override { return false; }
   Precision precision() const override {
-return cpu::rounds_to_bfloat16(multiplier_) ? Precision::kBfloat16 : Precision::kFloat32;
+    return cpu::rounds_to_bfloat16(multiplier_) ? Precision::kBfloat16 : Precision::kFloat32;
   }
-  std::unique_ptr<Plan> plan(const Network& network, const Shape& input) const override {
-    return std::make_unique<CpuPlan>(network, input, multiplier_);
+  std::unique_ptr<Plan> plan(const Network& network, const Shape& input, int cropped_halo_px) const override {
+    return std::make_unique<CpuPlan>(network, input, cropped_halo_px, multiplier_);
   }
 
  private:

@@ -13,9 +13,17 @@ Lowering::Lowering(const Node& convolution, std::vector<int> channels, int batch
       out_fold(node.transposed ? node.stride : 1),
       taps(node.kernel / node.stride),
       in_offset(node.transposed && node.stride == 1 ? node.padding() + 1 - node.kernel : -node.padding()),
-      out_offset(1 - out_fold),
-      side_y(out_fold == 2 ? height + 1 : out.height),
-      side_x(out_fold == 2 ? width + 1 : out.width) {}
+      out_offset(1 - out_fold) {
+  leave_borders(0, 0);
+}
+
+void Lowering::leave_borders(int in_px, int out_px) {
+  in_border = in_px;
+  out_border = out_px;
+  origin = (out_px - out_offset) / out_fold;
+  side_y = (out.height - 1 - out_px - out_offset) / out_fold + 1 - origin;
+  side_x = (out.width - 1 - out_px - out_offset) / out_fold + 1 - origin;
+}
 
 size_t Lowering::weight_offset_of_channel(int folded_channel) const {
   const size_t phase = folded_channel / in.channels, channel = folded_channel % in.channels;

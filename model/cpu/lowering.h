@@ -17,10 +17,14 @@ struct Lowering {
   int in_fold, out_fold;  ///< 2 for space-to-depth or depth-to-space, else 1.
   int taps;               ///< Side of the stride-1 kernel.
   int in_offset, out_offset;
-  int side_y, side_x;  ///< Size of the stride-1 result.
-  int tile = 1;        ///< 1 is direct convolution; more is Winograd's F(tile x tile, taps x taps).
+  int in_border = 0, out_border = 0;
+  int origin, side_y, side_x;  ///< The part of the stride-1 result that is computed.
+  int tile = 1;                ///< 1 is direct convolution; more is Winograd's F(tile x tile, taps x taps).
 
   Lowering(const Node& node, std::vector<int> source_channels, int batch, int height, int width);
+
+  /// Leaves a border of the output unwritten, and reads a border of the input, which may be unwritten, as zeros.
+  void leave_borders(int in_px, int out_px);
 
   int tile_inputs() const { return tile + taps - 1; }
   int points() const { return tile == 1 ? 1 : tile_inputs() * tile_inputs(); }

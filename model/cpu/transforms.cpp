@@ -93,16 +93,31 @@ struct TileCursor {
     y = 0;
     ++image;
   }
-  /// Pixel indices of a square of one phase of a folded tensor; -1 outside it.
-  HWY_INLINE void locate(const Shape& shape, int fold, int offset, int phase, int side, ptrdiff_t* pixels) const {
-    for (int i = 0; i < side; ++i) {
-      const int py = (y + i) * fold + offset + phase / 2;
-      const ptrdiff_t row_start = (static_cast<ptrdiff_t>(image) * shape.height + py) * shape.width;
-      for (int j = 0; j < side; ++j) {
-        const int px = (x + j) * fold + offset + phase % 2;
-        pixels[i * side + j] = py >= 0 && py < shape.height && px >= 0 && px < shape.width ? row_start + px : -1;
-      }
-    }
+  /// Pixel indices of a square of one phase of the folded input or output; -1 outside it.
+  template <int kSide>
+  HWY_INLINE void locate_inputs(int phase, ptrdiff_t* pixels) const {
+    locate<kSide>(lowering.in, lowering.in_fold, lowering.in_offset, lowering.in_border, phase, pixels);
+  }
+  template <int kSide>
+  HWY_INLINE void locate_outputs(int phase, ptrdiff_t* pixels) const {
+    locate<kSide>(lowering.out, lowering.out_fold, lowering.out_offset, lowering.out_border, phase, pixels);
+  }
+
+ private:
+  template <int kSide>
+  HWY_INLINE void locate(const Shape& shape, int fold, int offset, int border, int phase, ptrdiff_t* pixels) const {
+    const int top = (lowering.origin + y) * fold + offset + phase / 2,
+              left = (lowering.origin + x) * fold + offset + phase % 2;
+    const ptrdiff_t width = shape.width, corner = (static_cast<ptrdiff_t>(image) * shape.height + top) * width + left;
+    const auto inside = [&](int i, int j) {
+      return top + i * fold >= border && top + i * fold < shape.height - border && left + j * fold >= border &&
+             left + j * fold < width - border;
+    };
+    for (int i = 0; i < kSide; ++i)
+      for (int j = 0; j < kSide; ++j) pixels[i * kSide + j] = corner + (i * width + j) * fold;
+    if (inside(0, 0) && inside(kSide - 1, kSide - 1)) return;
+    for (int i = 0; i < kSide * kSide; ++i)
+      if (!inside(i / kSide, i % kSide)) pixels[i] = -1;
   }
 };
 
@@ -117,7 +132,7 @@ void gather_direct(const Lowering& l, const Sources& sources, Range rows, const 
     float* out = to.data + row * to.row_stride;
     for (int phase = 0; phase < l.in_fold * l.in_fold; ++phase) {
       ptrdiff_t pixels[kTaps * kTaps];
-      cursor.locate(l.in, l.in_fold, l.in_offset, phase, kTaps, pixels);
+      cursor.locate_inputs<kTaps>(phase, pixels);
       for (size_t source = 0; source < l.source_channels.size(); ++source) {
         const int channels = l.source_channels[source];
         for (int tap = 0; tap < kTaps * kTaps; ++tap) {
@@ -148,7 +163,7 @@ void gather_winograd(const Lowering& l, const Sources& sources, Range rows, cons
     float* out = to.data + row * to.row_stride;
     for (int phase = 0; phase < l.in_fold * l.in_fold; ++phase) {
       ptrdiff_t pixels[kPoints];
-      cursor.locate(l.in, l.in_fold, l.in_offset, phase, Method::kSide, pixels);
+      cursor.locate_inputs<Method::kSide>(phase, pixels);
       for (size_t source = 0; source < l.source_channels.size(); ++source) {
         const int channels = l.source_channels[source];
         const float* in[kPoints];
@@ -178,7 +193,7 @@ HWY_INLINE void for_each_output_vector(const Lowering& l, Range rows, Range colu
   for (int row = 0; row < rows.count; ++row, cursor.advance()) {
     for (int phase = first_phase; phase * channels < end; ++phase) {
       ptrdiff_t pixels[Method::kTile * Method::kTile];
-      cursor.locate(l.out, l.out_fold, l.out_offset, phase, Method::kTile, pixels);
+      cursor.locate_outputs<Method::kTile>(phase, pixels);
       const int stop = std::min(end, (phase + 1) * channels);
       for (int column = std::max(columns.first, phase * channels); column < stop; column += kLanes)
         visit(row, column, std::min(kLanes, stop - column), pixels, column - phase * channels);

@@ -29,7 +29,8 @@ ImageF smooth_noise(const Rect& rect, double spacing_px, Random& random) {
 /// Light from outside the focal plane.
 void add_haze(ImageF& image, float strength, Random& random) {
   const ImageF haze = smooth_noise(image.rect, random.uniform(10, 40), random);
-  for (size_t i = 0; i < haze.pixels.size(); ++i) image.pixels[i] += strength * std::max(0.F, 0.3F + 0.7F * haze.pixels[i]);
+  for (size_t i = 0; i < haze.pixels.size(); ++i)
+    image.pixels[i] += strength * std::max(0.F, 0.3F + 0.7F * haze.pixels[i]);
 }
 
 /// Uneven chromatin, which must not split a nucleus.
@@ -112,7 +113,7 @@ LabelledImage NucleusSampler::crop(Random& random, const Rect& canvas, float dia
     y = random.below(source.labels.rect.height);
   }
   const auto corner = [&](int centre) {
-    return round_int(centre / step + canvas.width * random.uniform(-0.75F, -0.25F));
+    return round_int(centre / step + static_cast<float>(canvas.width) * random.uniform(-0.75F, -0.25F));
   };
   const int left = corner(x), top = corner(y);
   const Rect place{left, top, canvas.width, canvas.height};
@@ -128,7 +129,8 @@ LabelledImage NucleusSampler::crop(Random& random, const Rect& canvas, float dia
 LabelledImage NucleusSampler::crowd(Random& random, const Rect& canvas, float diameter_px) const {
   LabelledImage result{ImageF(canvas), Image<int>(canvas)};
   const float allowed_overlap = random.uniform(0.05F, 0.25F), dimmest = random.uniform(0.18F, 0.5F);
-  const float long_share = random.uniform(0, 0.8F), grain = random.uniform(0, 2 * kPi), disorder = random.uniform(0.3F, kPi);
+  const float long_share = random.uniform(0, 0.8F), grain = random.uniform(0, 2 * kPi),
+              disorder = random.uniform(0.3F, kPi);
   const int attempts =
       round_int(random.log_uniform(0.3F, 3.5F) * static_cast<float>(canvas.area()) / diameter_px / diameter_px);
   std::vector<std::tuple<int, int, Point>> inside;
@@ -144,13 +146,15 @@ LabelledImage NucleusSampler::crowd(Random& random, const Rect& canvas, float di
     const float angle = grain + random.uniform(-disorder, disorder), cosine = std::cos(angle), sine = std::sin(angle);
     inside.clear();
     float covered = 0;
-    for_each_pixel(canvas.intersection(Rect{x, y, 1, 1}.grown(ceil_int(cutout.reach_px * stretch / step))), [&](int px, int py) {
-      const auto dx = static_cast<float>(px - x), dy = static_cast<float>(py - y);
-      const Point from{cutout.x + (cosine * dx - sine * dy) * step / stretch, cutout.y + (sine * dx + cosine * dy) * step * stretch};
-      if (source.labels.at_or(round_int(from.x), round_int(from.y), 0) != cutout.label) return;
-      inside.emplace_back(px, py, from);
-      covered += result.labels.at(px, py) != 0 ? 1.F : 0.F;
-    });
+    for_each_pixel(canvas.intersection(Rect{x, y, 1, 1}.grown(ceil_int(cutout.reach_px * stretch / step))),
+                   [&](int px, int py) {
+                     const auto dx = static_cast<float>(px - x), dy = static_cast<float>(py - y);
+                     const Point from{cutout.x + (cosine * dx - sine * dy) * step / stretch,
+                                      cutout.y + (sine * dx + cosine * dy) * step * stretch};
+                     if (source.labels.at_or(round_int(from.x), round_int(from.y), 0) != cutout.label) return;
+                     inside.emplace_back(px, py, from);
+                     covered += result.labels.at(px, py) != 0 ? 1.F : 0.F;
+                   });
     if (covered > allowed_overlap * static_cast<float>(inside.size())) continue;
     const float gain = random.log_uniform(dimmest, 0.75F) / cutout.brightness;
     for (const auto& [px, py, from] : inside) {

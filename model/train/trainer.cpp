@@ -3,8 +3,8 @@
 #include <numeric>
 
 #include "common/error.h"
-#include "model/train/adam.h"
 #include "model/train/backpropagation.h"
+#include "model/train/optimiser.h"
 
 namespace scanstain {
 namespace {
@@ -33,11 +33,12 @@ float learning_rate(const TrainingSettings& settings, int step) {
 Network train_network(const Graph& graph, const Sampler& sampler, Loss loss, const TrainingSettings& settings,
                       Progress& progress) {
   Network network = initial_network(graph, settings.seed);
+  for (float& bias : network.values(graph.nodes.back(), "conv.bias")) bias = settings.output_bias;
   const Shape in{settings.batch, settings.crop_px, settings.crop_px, graph.input_channels};
   const Shape out = graph.output_shape(in);
   cpu::Workers workers(settings.threads);
   Backpropagation passes(network, in, workers);
-  Adam adam({.weight_decay = settings.weight_decay});
+  Optimiser optimiser({.weight_decay = settings.weight_decay, .muon = settings.muon});
   std::vector<float> targets(out.elements()), gradient(out.elements());
   std::vector<double> losses(settings.batch);
   const auto part = [](auto whole, const Shape& shape, int image) {
@@ -60,7 +61,7 @@ Network train_network(const Graph& graph, const Sampler& sampler, Loss loss, con
     });
     const double mean_loss = std::accumulate(losses.begin(), losses.end(), 0.0) / settings.batch;
     if (!std::isfinite(mean_loss)) throw Error("training diverged at step ", step + 1, "; lower --learning-rate");
-    adam.step(network.weights, passes.backward(gradient), learning_rate(settings, step));
+    optimiser.step(network.weights, passes.backward(gradient), learning_rate(settings, step));
     progress.advance(1);
     reported_loss += mean_loss / report_steps;
     if ((step + 1) % report_steps != 0) continue;

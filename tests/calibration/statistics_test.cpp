@@ -66,6 +66,18 @@ TEST_CASE("glass, unscanned fill and hot pixels leave the range alone", "[calibr
   check_range(drawn(kSlide, [&](int x, int y) { return noise(y, x) > 3.2 ? 65535 : image.at(x, y); }), range, 0.01);
 }
 
+TEST_CASE("glass around tissue that shows no background leaves the range alone", "[calibration]") {
+  const auto crowded = [](int x, int y) {
+    return 900 + 600 * hashed_noise(hashed_bits(1, y / 6), x / 6) + 5 * noise(x, y);
+  };
+  const IntensityRange range = statistics_of(drawn(kSlide, crowded)).range(RangeRule::kFromBackground);
+  check_range(drawn(kPadded,
+                    [&](int x, int y) {
+                      return kSlide.contains(x - 333, y - 271) ? crowded(x - 333, y - 271) : 300 + 5 * noise(x, y);
+                    }),
+              range, 0.01);
+}
+
 TEST_CASE("a slide without tissue has no signal", "[calibration]") {
   const auto has_signal = [](const auto& value) { return statistics_of(drawn(kPadded, value)).has_signal; };
   CHECK_FALSE(has_signal([](int, int) { return 0; }));

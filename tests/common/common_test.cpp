@@ -27,14 +27,17 @@ TEST_CASE("resampling keeps a ramp in place, and a pixel does not depend on its 
   for (int trial = 0; trial < 100; ++trial) {
     const double step = trial == 0 ? 1 : random.log_uniform(0.1F, 8);
     const Rect target{random.below(40) - 20, random.below(40) - 20, 6 + random.below(20), 6 + random.below(20)};
-    ImageF ramp(resample_footprint(target, step));
+    const Shift shift{random.uniform(-3, 3), random.uniform(-3, 3)};
+    ImageF ramp(resample_footprint(target, step, shift));
     for_each_pixel(ramp.rect, [&](int x, int y) { ramp.at(x, y) = static_cast<float>(x + 0.5 + 2 * (y + 0.5)); });
-    const ImageF whole = resample(ramp, target, step);
+    const ImageF whole = resample(ramp, target, step, shift);
     const Rect inner = target.grown(-2);
     CAPTURE(step);
-    REQUIRE(resample(ramp.cropped(resample_footprint(inner, step)), inner, step).pixels == whole.cropped(inner).pixels);
+    REQUIRE(resample(ramp.cropped(resample_footprint(inner, step, shift)), inner, step, shift).pixels ==
+            whole.cropped(inner).pixels);
     for_each_pixel(target, [&](int x, int y) {
-      REQUIRE(whole.at(x, y) == Approx((x + 0.5 + 2 * (y + 0.5)) * step).margin(step > 1 ? 0.3 : 1e-3));
+      REQUIRE(whole.at(x, y) ==
+              Approx((x + 0.5 + 2 * (y + 0.5)) * step + shift.x + 2 * shift.y).margin(step > 1 ? 0.3 : 1e-3));
     });
   }
 }

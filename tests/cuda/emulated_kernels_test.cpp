@@ -36,7 +36,8 @@ class PlainLibraryLayer final : public gpu::LibraryLayer {
       std::vector<double> values(in_.elements()), sums(out_.elements());
       std::transform(input, input + values.size(), values.begin(), gpu::from_half);
       add_plain_convolution(node_, in_, values, weights, out_, sums);
-      std::transform(sums.begin(), sums.end(), output, [](double sum) { return gpu::to_half(static_cast<float>(sum)); });
+      std::transform(sums.begin(), sums.end(), output,
+                     [](double sum) { return gpu::to_half(static_cast<float>(sum)); });
     });
   }
 };
@@ -66,7 +67,8 @@ TEST_CASE("the kernels give the 8-filter generators' references", "[emulator]") 
   for (const ReferenceCase& test : reference_cases()) {
     CAPTURE(test.name);
     if (!test.full_size)
-      CHECK(test.error(*gpu::emulator::make_backend(), with_formula_weights(test.graph), SCANSTAIN_REFERENCE_FOLDER) < 5e-3);
+      CHECK(test.error(*gpu::emulator::make_backend(), with_formula_weights(test.graph), SCANSTAIN_REFERENCE_FOLDER) <
+            5e-3);
   }
 }
 

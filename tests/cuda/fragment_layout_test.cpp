@@ -13,11 +13,13 @@ TEST_CASE("the emulator's fragment layouts are CuTe's", "[cute]") {
   using Mma = cute::MMA_Traits<cute::SM80_16x8x16_F32F16F16F32_TN>;
   using Copy = cute::Copy_Traits<cute::SM75_U32x4_LDSM_N>;
   for (int lane = 0; lane < 32; ++lane) {
-    for (int i = 0; i < 8; ++i) CHECK(Mma::ALayout{}(lane, i) == a_element(lane, i).row + 16 * a_element(lane, i).column);
+    for (int i = 0; i < 8; ++i)
+      CHECK(Mma::ALayout{}(lane, i) == a_element(lane, i).row + 16 * a_element(lane, i).column);
     for (int i = 0; i < 4; ++i) {
       CHECK(Mma::BLayout{}(lane, i) == b_element(lane, i).column + 8 * b_element(lane, i).row);
       CHECK(Mma::CLayout{}(lane, i) == sum_element(lane, i).row + 16 * sum_element(lane, i).column);
-      CHECK(Copy::DstLayout{}(lane, 32 * i) == Copy::SrcLayout{}(loaded_word(lane, i).row, 32 * loaded_word(lane, i).column));
+      CHECK(Copy::DstLayout{}(lane, 32 * i) ==
+            Copy::SrcLayout{}(loaded_word(lane, i).row, 32 * loaded_word(lane, i).column));
     }
   }
 #else

@@ -34,7 +34,7 @@ struct FaultyBackend final : Backend {
   std::string name() const override { return "faulty"; }
   Precision precision() const override { return Precision::kFloat16; }
   bool is_gpu() const override { return true; }
-  std::unique_ptr<Plan> plan(const Network& network, const Shape& input) const override {
+  std::unique_ptr<Plan> plan(const Network& network, const Shape& input, int) const override {
     Network changed = network;
     changed.weights.at("head.conv.bias").values[0] += 1;
     return make_cpu_backend(Precision::kFloat32)->plan(changed, input);
@@ -61,13 +61,15 @@ TEST_CASE("results are the same for any order of blocks, thread count and batch 
 
 TEST_CASE("each nucleus is found once and in place, on borders as elsewhere", "[pipeline]") {
   const double pixel_um = GENERATE(0.227, 0.65, 1.3);
-  Prepared prepared({round_int(1000 / pixel_um), round_int(720 / pixel_um), pixel_um, 12});
+  Prepared prepared({round_int(1150 / pixel_um), round_int(820 / pixel_um), pixel_um, 12});
   Networks networks = make_networks();
-  const SlideAnalysis analysis(NormalisedImage(prepared.working), networks, prepared.folder.path, prepared.pool, silent);
+  const SlideAnalysis analysis(NormalisedImage(prepared.working), networks, prepared.folder.path, prepared.pool,
+                               silent);
   std::vector<Cell> cells;
   for (int tile = 0; tile < analysis.nuclei.tile_count(); ++tile)
     for (Cell& cell : analysis.cells(tile)) cells.push_back(std::move(cell));
   const auto truth = prepared.slide.nuclei_near(prepared.slide.info().bounds());
+  const CoreGrid grid = analysis.nuclear.core_grid(networks.nuclei.model());
   int on_borders = 0, wrong_on_borders = 0, wrong = 0;
   double drift_um = 0;
   for (const auto& blob : truth) {
@@ -78,8 +80,8 @@ TEST_CASE("each nucleus is found once and in place, on borders as elsewhere", "[
       ++found;
       drift_um += (dx + dy) / 2 / static_cast<double>(truth.size());
     }
-    const double tile_um = 512 * 0.65;
-    const bool on_border = std::min(std::abs(std::remainder(blob.x_um, tile_um)), std::abs(std::remainder(blob.y_um, tile_um))) < 4;
+    const Rect around = Rect{floor_int(blob.x_um / 0.65), floor_int(blob.y_um / 0.65), 1, 1}.grown(6);
+    const bool on_border = grid.touching(around).area() > 1;
     on_borders += on_border ? 1 : 0;
     wrong_on_borders += on_border && found != 1 ? 1 : 0;
     wrong += found != 1 ? 1 : 0;
@@ -98,10 +100,14 @@ TEST_CASE("windows with halos give what one run over the whole slide gives", "[p
   NetworkRunner runner(model, {"cpu", Precision::kFloat32}, silent);
   const NormalisedImage nuclear(prepared.working);
   const VirtualStain stains(nuclear, runner, prepared.folder.path, prepared.pool, silent);
-  const Rect bounds = prepared.slide.info().bounds(), whole = bounds.grown(runner.grid().margin_px);
+  const CoreGrid grid = nuclear.core_grid(model);
+  const Rect bounds = prepared.slide.info().bounds();
+  const Rect whole =
+      Rect{grid.origin_x, grid.origin_y, bounds.width + 16, bounds.height + 16}.grown(runner.grid().margin_px);
   const IntensityRange range = nuclear.statistics.range(model.range_rule);
-  const std::vector<float> logits = run_on(runner.backend(), model.network, {1, whole.height, whole.width, 1},
-                                           nuclear.sample(whole, 1.3).pixels, 2, InputScaling::from_range(range.low, range.high));
+  const std::vector<float> logits =
+      run_on(runner.backend(), model.network, {1, whole.height, whole.width, 1}, nuclear.sample(whole, 1.3).pixels, 2,
+             InputScaling::from_range(range.low, range.high));
   const ImageF tiled = stains.sample(kCd3, bounds, 1.3), layout(whole);
   double worst = 0, brightest = 0;
   for_each_pixel(bounds, [&](int x, int y) {
@@ -116,13 +122,15 @@ TEST_CASE("windows with halos give what one run over the whole slide gives", "[p
 TEST_CASE("blended windows add up to one and hide their borders", "[pipeline]") {
   Prepared prepared({700, 600, 1.3});
   const NormalisedImage nuclear(prepared.working);
-  const Rect inner{150, 150, 400, 300};
+  const Rect inner{100, 150, 500, 300};
+  int border = 0;
   const auto stain = [&](const Network& network) {
     Model model;
     model.pixel_size_um = 1.3;
     model.network = network;
     NetworkRunner runner(parse_model(serialise_model(model), "test"), {"cpu", Precision::kFloat32}, silent);
     REQUIRE(runner.grid().blended);
+    border = nuclear.core_grid(model).core(2, 0).x;
     return VirtualStain(nuclear, runner, prepared.folder.path, prepared.pool, silent).sample(kCd8, inner, 1.3);
   };
   Network network = with_formula_weights(hoechstgan_generator(Layout::kMutual, Norm::kInstance, 4));
@@ -133,12 +141,14 @@ TEST_CASE("blended windows add up to one and hide their borders", "[pipeline]") 
     return sum;
   };
   // Window edges and the middle of an overlap, against columns that only one window covers.
-  for (const int x : {160, 192, 224, 352, 416}) CHECK(step_at(x) < 0.6 * (step_at(256) + step_at(320)));
+  for (const int x : {-32, 0, 32, 160, 192})
+    CHECK(step_at(border + x) < 0.6 * (step_at(border + 64) + step_at(border + 128)));
 
   for (float& weight : network.weights.at("d2.7.conv.weight").values) weight = 0;
   const double level = 255 * (std::tanh(network.weights.at("d2.7.conv.bias").values[0]) + 1) / 2;
   const ImageF flat = stain(network);
-  CHECK(std::all_of(flat.pixels.begin(), flat.pixels.end(), [&](float value) { return std::abs(value - level) < 0.02; }));
+  CHECK(
+      std::all_of(flat.pixels.begin(), flat.pixels.end(), [&](float value) { return std::abs(value - level) < 0.02; }));
 }
 
 TEST_CASE("a back end that fails the known-answer test is never used", "[pipeline]") {

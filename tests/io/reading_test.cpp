@@ -47,7 +47,8 @@ void write_tiff(const Path& path, const Variant& variant) {
           bytes.append(reinterpret_cast<const char*>(&value), variant.bits / 8);
         }
       });
-      (variant.tile_px > 0 ? TIFFWriteEncodedTile : TIFFWriteEncodedStrip)(tiff, index++, bytes.data(), std::ssize(bytes));
+      (variant.tile_px > 0 ? TIFFWriteEncodedTile : TIFFWriteEncodedStrip)(tiff, index++, bytes.data(),
+                                                                           std::ssize(bytes));
     });
     TIFFWriteDirectory(tiff);
   }
@@ -57,7 +58,8 @@ void write_tiff(const Path& path, const Variant& variant) {
 const std::vector<Variant> kVariants{{"w", 8, 1, COMPRESSION_NONE, 0, 97},
                                      {"wb", 16, 1, COMPRESSION_LZW, 0, 7},
                                      {"w8", 16, 1, COMPRESSION_ADOBE_DEFLATE, 48, 0},
-                                     {"w8b", 16, 2, COMPRESSION_PACKBITS, 64, 0}, {"wb", 16, 2, COMPRESSION_ADOBE_DEFLATE, 0, 10},
+                                     {"w8b", 16, 2, COMPRESSION_PACKBITS, 64, 0},
+                                     {"wb", 16, 2, COMPRESSION_ADOBE_DEFLATE, 0, 10},
                                      {"w", 8, 2, COMPRESSION_ADOBE_DEFLATE, 0, 1}};
 
 SlideInfo with_channels(std::vector<std::string> names) {
@@ -67,9 +69,10 @@ SlideInfo with_channels(std::vector<std::string> names) {
 }
 
 std::optional<OmeImage> parse_pixels(const std::string& attributes, const std::string& children) {
-  return parse_ome_xml(text(R"(<OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" UUID="a"><Image><Pixels )",
-                            R"(SizeX="4" SizeY="4" )", attributes, '>', children, "</Pixels></Image></OME>"),
-                       1);
+  return parse_ome_xml(
+      text(R"(<OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" UUID="a"><Image><Pixels )",
+           R"(SizeX="4" SizeY="4" )", attributes, '>', children, "</Pixels></Image></OME>"),
+      1, "a.tif");
 }
 
 }  // namespace
@@ -87,8 +90,10 @@ TEST_CASE("any region of any layout reads back, from several threads", "[io]") {
     std::vector<int> right(60);
     pool.run(60, [&](int trial, int) {
       Random random(trial);
-      const Rect region = kBounds.intersection({random.below(150), random.below(97), 1 + random.below(150), 1 + random.below(97)});
-      right[trial] = slide->read(trial % 2, region).pixels == plane(trial % 2, variant.bits).cropped(region).pixels ? 1 : 0;
+      const Rect region =
+          kBounds.intersection({random.below(150), random.below(97), 1 + random.below(150), 1 + random.below(97)});
+      right[trial] =
+          slide->read(trial % 2, region).pixels == plane(trial % 2, variant.bits).cropped(region).pixels ? 1 : 0;
     });
     CHECK(right == std::vector(60, 1));
   }
@@ -126,10 +131,14 @@ TEST_CASE("OME-XML gives each channel's directory and the pixel size", "[io]") {
   CHECK(second_directory(R"(SizeZ="3" DimensionOrder="XYCZT")", "") == 1);
   CHECK(second_directory(R"(SizeZ="3" SizeT="2" DimensionOrder="XYZTC")", "<TiffData/>") == 6);
   CHECK(second_directory("", R"(<TiffData IFD="5"/><TiffData FirstC="1" IFD="0"><UUID>a</UUID></TiffData>)") == 0);
-  CHECK_THROWS_WITH(second_directory("", "<TiffData><UUID>b</UUID></TiffData>"), MENTIONS("several files"));
+  CHECK_THROWS_WITH(
+      second_directory("",
+                       R"(<TiffData IFD="0"><UUID>a</UUID></TiffData><TiffData FirstC="1"><UUID>b</UUID></TiffData>)"),
+      MENTIONS("several files"));
   CHECK_THROWS_WITH(parse_pixels(R"(SizeC="2000000000")", ""), MENTIONS("channels"));
   CHECK_THROWS_WITH(parse_pixels(R"(SizeC="1")", "<"), MENTIONS("damaged"));
-  const SlideInfo info = parse_pixels(R"(SizeC="1" SizeZ="2" PhysicalSizeX="325" PhysicalSizeXUnit="nm")", "").value().info;
+  const SlideInfo info =
+      parse_pixels(R"(SizeC="1" SizeZ="2" PhysicalSizeX="325" PhysicalSizeXUnit="nm")", "").value().info;
   CHECK(info.pixel_size_um.value() == Approx(0.325));
   CHECK(info.notices.size() == 1);
 }

@@ -8,14 +8,17 @@
 namespace scanstain::testing {
 
 TEST_CASE("the networks have the paper's sizes", "[model]") {
-  const auto generator = [](Layout layout, Norm norm) { return count_parameters(hoechstgan_generator(layout, norm, 64)); };
+  const auto generator = [](Layout layout, Norm norm) {
+    return count_parameters(hoechstgan_generator(layout, norm, 64));
+  };
   const auto discriminator = [](int inputs) { return count_parameters(patchgan(inputs, Norm::kBatch, 64)); };
   CHECK(generator(Layout::kMutual, Norm::kBatch) + discriminator(3) == 216'183'747);
   CHECK(generator(Layout::kMutual, Norm::kBatch) + 2 * discriminator(2) == 218'947'332);
   CHECK(generator(Layout::kShared, Norm::kBatch) + discriminator(3) == 92'045'635);
   CHECK(2 * (generator(Layout::kSingle, Norm::kBatch) + discriminator(2)) == 114'344'836);
   CHECK(generator(Layout::kMutual, Norm::kInstance) == 213'406'914);
-  CHECK(2e-9 * hoechstgan_generator(Layout::kMutual, Norm::kBatch, 64).multiply_adds(256, 256) == Approx(47.4).margin(0.1));
+  CHECK(2e-9 * hoechstgan_generator(Layout::kMutual, Norm::kBatch, 64).multiply_adds(256, 256) ==
+        Approx(47.4).margin(0.1));
 }
 
 TEST_CASE("nothing beyond the halo reaches the core", "[model]") {

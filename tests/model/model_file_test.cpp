@@ -43,12 +43,14 @@ std::string tampered(const Change& change) {
 }
 
 std::string with_replaced(const char* key, const std::string& from, const std::string& to) {
-  return tampered([&](Safetensors& file) { file.metadata[key].replace(file.metadata[key].find(from), from.size(), to); });
+  return tampered(
+      [&](Safetensors& file) { file.metadata[key].replace(file.metadata[key].find(from), from.size(), to); });
 }
 
 double self_test_error(const Model& model) {
   const int side = window_grid(model.network.graph).side_px();
-  const auto plan = make_cpu_backend(Precision::kFloat32)->plan(model.network, {2, side, side, 1});
+  const auto plan = make_cpu_backend(Precision::kFloat32)
+                        ->plan(model.network, {2, side, side, 1}, window_grid(model.network.graph).halo_px());
   return known_answer_error(model, *plan->open_session(2));
 }
 
@@ -107,7 +109,8 @@ TEST_CASE("a right checksum does not excuse wrong contents", "[model]") {
   refusal(with_replaced("settings", "from-mean", "other"), "unknown setting");
   refusal(tampered([](Safetensors& file) { file.arrays["up.conv.bias"].values[0] = NAN; }), "NaN");
   refusal(tampered([](Safetensors& file) { file.arrays.erase("known_answer"); }), "known-answer");
-  refusal(read_file(Path(SCANSTAIN_REFERENCE_FOLDER) / "forward-patchgan-batch-64.safetensors"), "not a scanstain model");
+  refusal(read_file(Path(SCANSTAIN_REFERENCE_FOLDER) / "forward-patchgan-batch-64.safetensors"),
+          "not a scanstain model");
 }
 
 }  // namespace scanstain::testing

@@ -3,8 +3,9 @@
 #include "model/architectures.h"
 #include "model/metrics.h"
 #include "model/star_convex.h"
-#include "model/train/adam.h"
 #include "model/train/backpropagation.h"
+#include "model/train/optimiser.h"
+#include "model/train/orthogonalise.h"
 #include "model/train/trainer.h"
 #include "tests/support/engine_cases.h"
 #include "tests/support/plain_network.h"
@@ -65,7 +66,7 @@ TEST_CASE("gradients match finite differences of the plain definition", "[model]
 
 TEST_CASE("the losses' gradients match finite differences", "[model]") {
   for (const Loss loss : {intensity_loss, nucleus_loss}) {
-    std::vector<float> output = named_noise("output", size_t{4} * kNucleusMapChannels);
+    std::vector<float> output = named_noise("output", size_t{2} * 5 * 5);
     std::vector<float> target = named_noise("target", output.size()), gradient(output.size()), unused = gradient;
     for (float& value : target) value = std::abs(value);
     loss(output, target, gradient);
@@ -80,10 +81,22 @@ TEST_CASE("the losses' gradients match finite differences", "[model]") {
 }
 
 TEST_CASE("Adam's first step is the learning rate, and decay spares biases", "[model]") {
-  Arrays weights{{"a.conv.weight", {{1}, {2}}}, {"a.conv.bias", {{1}, {2}}}};
-  Adam({.weight_decay = 0.5F}).step(weights, {{"a.conv.weight", {{1}, {30}}}, {"a.conv.bias", {{1}, {-0.01F}}}}, 0.1F);
+  Arrays weights{{"a.conv.weight", {{1, 1, 1, 1}, {2}}}, {"a.conv.bias", {{1}, {2}}}};
+  Optimiser({.weight_decay = 0.5F})
+      .step(weights, {{"a.conv.weight", {{1, 1, 1, 1}, {30}}}, {"a.conv.bias", {{1}, {-0.01F}}}}, 0.1F);
   CHECK(weights["a.conv.weight"].values[0] == Approx(2 * 0.95 - 0.1));
   CHECK(weights["a.conv.bias"].values[0] == Approx(2.1));
+}
+
+TEST_CASE("orthogonalising evens out rows of very different lengths", "[model]") {
+  constexpr size_t kRows = 19, kColumns = 75;
+  std::vector<float> matrix = named_noise("matrix", kRows * kColumns);
+  for (size_t i = 0; i < matrix.size(); ++i) matrix[i] *= i < kColumns ? 20 : 1;
+  const std::vector<float> result = orthogonalised(matrix, kRows);
+  const auto row = [&](size_t index) { return std::span(result).subspan(index * kColumns, kColumns); };
+  for (size_t a = 0; a < kRows; ++a)
+    for (size_t b = 0; b < kRows; ++b) CHECK(dot(row(a), row(b)) == Approx(a == b ? 1 : 0).margin(0.55));
+  CHECK(dot(result, matrix) > 0);
 }
 
 TEST_CASE("training learns, gives the same weights on any number of threads, and stops on NaN", "[model]") {
@@ -102,7 +115,8 @@ TEST_CASE("training learns, gives the same weights on any number of threads, and
   CHECK(intensity_loss(std::vector<float>(output.begin(), output.end()), target, unused) < 0.25);
 
   const auto poisoned = [](Random&, int, std::span<float>, std::span<float> wanted) { wanted[0] = NAN; };
-  CHECK_THROWS_WITH(train_network(compact_stain_unet(), poisoned, intensity_loss, settings, silent), MENTIONS("diverged"));
+  CHECK_THROWS_WITH(train_network(compact_stain_unet(), poisoned, intensity_loss, settings, silent),
+                    MENTIONS("diverged"));
 }
 
 TEST_CASE("ranking figures and thresholds match worked examples", "[model]") {

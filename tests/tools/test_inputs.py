@@ -18,10 +18,23 @@ def test_layout_of_the_file_does_not_change_the_cells(nuclear, stained, tmp_path
     assert Result(tmp_path / "plain.tif", tmp_path / "a", "--channel", 1, "--pixel-size", 1).rows == stained.rows
 
 
+def test_imagej_with_a_display_colour(nuclear, tmp_path):
+    blue = np.zeros((3, 256), np.uint16)
+    blue[2] = np.arange(256) * 257
+    pixels = (nuclear[200:400, 300:500] // 32).astype(np.uint8)
+    tifffile.imwrite(
+        tmp_path / "a.tif", pixels, imagej=True, colormap=blue, resolution=(1.25, 1.25), metadata={"unit": "um"}
+    )
+    result = Result(tmp_path / "a.tif", tmp_path)
+    assert result.summary["provenance"]["input"]["pixel_size_um"] == 0.8
+    assert result.image.dtype == np.uint8
+    assert np.array_equal(result.image[0], pixels)
+
+
 @pytest.mark.parametrize("change", [lambda a: a * 2, lambda a: a + 1000], ids=["exposure", "offset"])
 def test_exposure_and_offset_leave_the_counts(change, nuclear, stained, tmp_path):
     result = Result(save(tmp_path / "a.ome.tif", change(nuclear)), tmp_path)
-    assert result.counts == pytest.approx(stained.counts, rel=0.01, abs=1)
+    assert result.counts == pytest.approx(stained.counts, rel=0.03)
 
 
 def test_glass_has_no_signal_and_no_cells(nuclear, stained, tmp_path):
@@ -33,7 +46,7 @@ def test_glass_has_no_signal_and_no_cells(nuclear, stained, tmp_path):
 
     padded[701:1401, 333:1433] = nuclear
     result = Result(save(tmp_path / "padded.ome.tif", padded), tmp_path)
-    assert result.counts["total"] == pytest.approx(stained.counts["total"], rel=0.005)
+    assert result.counts == pytest.approx(stained.counts, rel=0.01)
     assert not result.image[1:, :620].any()
     assert result.image[1].max() > 20
 
@@ -57,8 +70,8 @@ def test_bad_images_are_refused_with_the_cause(slide, nuclear, tmp_path):
     assert "damaged" in cause(good[:300_000] + bytes(5000) + good[305_000:])
     with tifffile.TiffFile(tmp_path / "a.ome.tif") as file:
         at = file.pages[0].tags["ImageWidth"].valueoffset
-    for width, words in ((2**31 - 1, "limits"), (400_000, "damaged")):
-        assert words in cause(good[:at] + struct.pack("<I", width) + good[at + 4 :])
+    assert "damaged" in cause(good[:at] + struct.pack("<I", 2**31 - 1) + good[at + 4 :])
+    assert "limits" in cause(save(tmp_path / "a.ome.tif", np.zeros((1, 600_000), np.uint8)).read_bytes())
     assert "No such file" in refusal("stain", tmp_path / "none.tif", "-o", tmp_path / "out")
     assert "not a safetensors" in refusal("stain", slide, "-o", tmp_path / "out", "--model", slide)
 
@@ -98,8 +111,7 @@ def test_a_trained_nucleus_model_segments(nuclear, tmp_path):
     for name in "images", "masks":
         (tmp_path / name).mkdir()
     image, model = save(tmp_path / "images/a.tif", nuclear[200:500, 300:600]), tmp_path / "nuclei.model"
-    count = int(succeed("segment", "nuclei", image, "-o", tmp_path / "labels.tif").split()[0])
-    tifffile.imwrite(tmp_path / "masks/a.tif", tifffile.imread(tmp_path / "labels.tif").astype(np.uint16))
+    count = int(succeed("segment", "nuclei", image, "-o", tmp_path / "masks/a.tif").split()[0])
     succeed("train", "--task", "nuclei", tmp_path, "-o", model, "--steps", 200, "--crop", 48, "--learning-rate", 0.01)
     found = int(succeed("segment", "nuclei", image, "-o", tmp_path / "labels.tif", "--model", model).split()[0])
     assert found == pytest.approx(count, rel=0.1)

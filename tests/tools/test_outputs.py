@@ -17,7 +17,11 @@ def test_image_is_a_pyramid_on_the_input_grid(stained, nuclear):
     assert [level.shape for level in levels] == [(3, 700, 1100), (3, 350, 550), (3, 175, 275)]
     assert np.array_equal(levels[0][0], nuclear)
     assert np.abs(levels[0].reshape(3, 350, 2, 550, 2).mean((2, 4)) - levels[1]).max() <= 0.5
-    assert [channel.get("Name") for channel in pixels.findall("{*}Channel")] == ["Hoechst", "virtual CD3", "virtual CD8"]
+    assert [channel.get("Name") for channel in pixels.findall("{*}Channel")] == [
+        "Hoechst",
+        "virtual CD3",
+        "virtual CD8",
+    ]
     assert float(pixels.get("PhysicalSizeX")) == 1
 
 
@@ -59,6 +63,7 @@ def test_labels_match_the_table(slide, stained, tmp_path):
     succeed("segment", "nuclei", slide, "-o", tmp_path / "labels.tif")
     labels = tifffile.imread(tmp_path / "labels.tif")
     found = [labels[int(float(row["Y_centroid"])), int(float(row["X_centroid"]))] for row in stained.rows]
+    assert labels.max() == len(found)
     assert np.mean(np.array(found) == np.arange(1, len(found) + 1)) > 0.99
 
 

@@ -7,13 +7,14 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import tifffile
 from numpy.typing import NDArray
 from program import PROGRAM, SHARED, output_of
 
-Pixels = NDArray[np.uint8] | NDArray[np.uint16]
+Pixels = NDArray[Any]
 CHANGES: dict[str, Callable[[Pixels], Pixels]] = {
     "double exposure": lambda pixels: pixels.astype(np.uint16) * np.uint16(2),
     "double exposure, clipped to 8 bits": lambda pixels: np.minimum(pixels * 2.0, 255).astype(np.uint8),

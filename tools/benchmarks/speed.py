@@ -48,7 +48,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=("generator", "slides"))
     parser.add_argument("--batch", type=int, default=16)
-    parser.add_argument("--sides", type=int, nargs="+", default=SLIDE_SIDES_PX, help="the largest needs 20 GB in TMPDIR")
+    parser.add_argument(
+        "--sides", type=int, nargs="+", default=SLIDE_SIDES_PX, help="the largest needs 20 GB in TMPDIR"
+    )
     arguments = parser.parse_args()
     if arguments.task == "generator":
         time_generator(arguments.batch)

@@ -30,7 +30,8 @@ void add_segment_command(CLI::App& app) {
   command.add_option("--diameter", arguments->input.nucleus_diameter_px, "Of a typical nucleus, in pixels")
       ->check(within(3, 300))
       ->excludes("--pixel-size");
-  command.add_option("-o,--output", arguments->output, "The label image, a 32-bit TIFF")->required();
+  command.add_option("-o,--output", arguments->output, "The label image, a TIFF with 16 bits, or 32 if it needs them")
+      ->required();
   command.add_option("--model", arguments->model, "A nucleus model (default: the starter model)");
   add_engine_options(command, arguments->engine);
   add_quiet_flag(command, arguments->quiet);

@@ -14,7 +14,7 @@ struct TrainArguments {
   std::vector<std::string> slides;
   std::vector<std::vector<std::string>> groups;
   Path output;
-  std::string task = "stain", rule = rule_name(RangeRule::kFromBackground);
+  std::string task = "stain", optimiser = "muon", rule = rule_name(RangeRule::kFromBackground);
   bool quiet = false;
 };
 
@@ -26,6 +26,7 @@ void train(const TrainArguments& arguments) {
   for (const auto& group : arguments.groups) job.groups.emplace_back(group.begin(), group.end());
   if (job.groups.empty()) throw Error("there is nothing to train on; name slides, or give --group");
   if (job.settings.crop_px % 16 != 0) throw Error("--crop must be a multiple of 16");
+  job.settings.muon = arguments.optimiser == "muon";
   if (job.name.empty()) job.name = arguments.output.stem();
   if (arguments.rule == rule_name(RangeRule::kFromMean)) job.range_rule = RangeRule::kFromMean;
   std::vector<Path> inputs;
@@ -89,6 +90,8 @@ void add_train_command(CLI::App& app) {
   with_default("--task", arguments->task, "The kind of model", CLI::IsMember({"stain", "nuclei"}));
   with_default("--normalisation", arguments->rule, "Where the intensity range starts; the paper uses the mean",
                CLI::IsMember({"from-background", "from-mean"}));
+  with_default("--optimiser", arguments->optimiser, "muon leaves only the ends and the norms to Adam",
+               CLI::IsMember({"muon", "adam"}));
   with_default("--steps", settings.steps, "Optimiser steps", within(1, 1e7));
   with_default("--batch", settings.batch, "Crops in a step", within(1, 128));
   with_default("--crop", settings.crop_px, "A crop's side in pixels, a multiple of 16", within(32, 512));

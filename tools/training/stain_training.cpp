@@ -172,8 +172,9 @@ Model train_stain_model(const TrainingJob& job, Progress& progress) {
   model.name = job.name;
   model.pixel_size_um = job.model_pixel_size_um;
   model.range_rule = job.range_rule;
-  model.network =
-      train_network(compact_stain_unet(), StainSampler(images), intensity_loss, job.settings, progress);
+  TrainingSettings settings = job.settings;
+  settings.output_bias = -4;  // stains are nearly black, and a bias would take thousands of steps to get there
+  model.network = train_network(compact_stain_unet(), StainSampler(images), intensity_loss, settings, progress);
 
   Networks networks(parse_model(serialise_model(model), "just trained"), std::move(nucleus_model),
                     {"cpu", Precision::kFloat32, job.settings.threads, 1}, progress);
@@ -194,13 +195,14 @@ Model train_stain_model(const TrainingJob& job, Progress& progress) {
       {{"Trained on", text(images.size(), " of ", files.size(), " file(s) from ", job.groups.size(), " slide(s).")},
        {"Thresholds",
         text("Set so that the counts over all of the files are unbiased. A cell counts as really positive where the "
-             "real stain's mean within ", model.cell_thresholds.radius_um,
-             " um reaches ", job.positive_level ? text("grey level ", *job.positive_level) : "2/9 of its range",
+             "real stain's mean within ",
+             model.cell_thresholds.radius_um, " um reaches ",
+             job.positive_level ? text("grey level ", *job.positive_level) : "2/9 of its range",
              ": a threshold, not a person's label.")},
-       {"Files kept out of training",
-        held_out.cd3.empty() ? "None, so nothing was measured."
-                             : text(held_out.cd3.size(), " cells. ", describe_quality("CD3", held_out.cd3), ' ',
-                                    describe_quality("CD3 and CD8", held_out.cd8))}});
+       {"Files kept out of training", held_out.cd3.empty()
+                                          ? "None, so nothing was measured."
+                                          : text(held_out.cd3.size(), " cells. ", describe_quality("CD3", held_out.cd3),
+                                                 ' ', describe_quality("CD3 and CD8", held_out.cd8))}});
   return model;
 }
 

@@ -18,9 +18,9 @@ ModelCard TrainingJob::card(const std::string& purpose, const ModelCard& measure
   entries.insert(entries.end(), measured.begin(), measured.end());
   entries.emplace_back(
       "Not shown", limits.empty() ? "Nothing is known of its results on other slides, tissues or scanners." : limits);
-  entries.emplace_back(
-      "Recipe", text("scanstain " SCANSTAIN_VERSION "; ", settings.steps, " steps of ", settings.batch, " crops of ",
-                     settings.crop_px, " px; AdamW at ", settings.learning_rate, "; seed ", settings.seed, '.'));
+  entries.emplace_back("Recipe", text("scanstain " SCANSTAIN_VERSION "; ", settings.steps, " steps of ", settings.batch,
+                                      " crops of ", settings.crop_px, " px; ", settings.muon ? "Muon and " : "",
+                                      "AdamW at ", settings.learning_rate, "; seed ", settings.seed, '.'));
   return entries;
 }
 
