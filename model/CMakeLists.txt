@@ -11,6 +11,9 @@ find_library(DNNL_LIBRARY dnnl REQUIRED)
 find_library(HIGHWAY_LIBRARY hwy)
 find_path(HIGHWAY_INCLUDE_DIR hwy/per_target.h)  # absent before Highway 1.0
 if(NOT HIGHWAY_LIBRARY OR NOT HIGHWAY_INCLUDE_DIR)
+  if(POLICY CMP0135)
+    cmake_policy(SET CMP0135 NEW)
+  endif()
   include(FetchContent)
   FetchContent_Declare(highway URL https://github.com/google/highway/archive/refs/tags/1.0.3.tar.gz
     URL_HASH SHA256=566fc77315878473d9a6bd815f7de78c73734acdcb745c3dde8579560ac5440e SOURCE_SUBDIR none)

@@ -73,7 +73,7 @@ TEST_CASE("glass around tissue that shows no background leaves the range alone",
   const IntensityRange range = statistics_of(drawn(kSlide, crowded)).range(RangeRule::kFromBackground);
   check_range(drawn(kPadded,
                     [&](int x, int y) {
-                      return kSlide.contains(x - 333, y - 271) ? crowded(x - 333, y - 271) : 300 + 5 * noise(x, y);
+                      return kSlide.contains(x - 324, y - 276) ? crowded(x - 324, y - 276) : 300 + 5 * noise(x, y);
                     }),
               range, 0.01);
 }
