@@ -11,7 +11,7 @@
 
 namespace scanstain {
 
-File::File(const Path& path, Mode mode) : path_(path) {
+File::File(const Path& path, Mode mode) : path_(path), is_kept_(mode == Mode::kUpdate) {
   if (mode == Mode::kScratch) {
     std::string name = path / ".scratch-XXXXXX";
     descriptor_ = mkostemp(name.data(), O_CLOEXEC);
@@ -67,6 +67,11 @@ void File::write(uint64_t offset, const void* data, size_t bytes) {
 uint64_t File::append(const void* data, size_t bytes) {
   const uint64_t offset = size_bytes_.fetch_add(bytes);
   write(offset, data, bytes);
+  // Results go to the disk while work goes on, so that the final sync has little to wait for.
+  constexpr off_t kSpanBytes = 16 << 20;
+  const off_t first = static_cast<off_t>(offset) / kSpanBytes, last = static_cast<off_t>(offset + bytes) / kSpanBytes;
+  if (is_kept_ && last > first)
+    sync_file_range(descriptor_, first * kSpanBytes, (last - first) * kSpanBytes, SYNC_FILE_RANGE_WRITE);
   return offset;
 }
 

@@ -40,6 +40,7 @@ class File {
   [[noreturn]] void fail(const char* action) const;
 
   Path path_;
+  bool is_kept_;
   int descriptor_ = -1;
   std::atomic<uint64_t> size_bytes_ = 0;
 };

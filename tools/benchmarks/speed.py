@@ -14,9 +14,20 @@ from program import PROGRAM, SHARED, output_of
 
 SLIDE_SIDES_PX = (2000, 20_000, 63_246)  # the last is 4 gigapixels, with 1.5 million nuclei
 
+# Without bfloat16 instructions the peer's bfloat16 modes are too slow to wait for, so they are left out there.
+RUN_PEER = f"""
+import sys, torch
+sys.path.insert(0, {str(SHARED / "peer")!r})
+import bench
+if not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+    modes = bench.inference_modes
+    bench.inference_modes = lambda arguments: (mode for mode in modes(arguments) if "bf16" not in mode[0])
+bench.main()
+"""
+
 
 def time_generator(batch: int) -> None:
-    peers = output_of(sys.executable, SHARED / "peer/bench.py", "infer", "--device=cpu", "--compile", "--batch", batch)
+    peers = output_of(sys.executable, "-c", RUN_PEER, "infer", "--device=cpu", "--compile", "--batch", batch)
     ours = output_of(PROGRAM, "bench", "infer", "--backend", "cpu", "--batch", batch, "--json")
     best = max(json.loads(line)["patches_per_s"] for line in peers.splitlines())
     print(peers + ours + json.dumps({"ours_over_best_peer": round(json.loads(ours)["patches_per_s"] / best, 2)}))
