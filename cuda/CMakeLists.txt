@@ -28,7 +28,6 @@ enable_language(CUDA)
 message(STATUS "CUDA back end: ${CUDAToolkit_VERSION} for ${CMAKE_CUDA_ARCHITECTURES}")
 
 add_library(cuda_device OBJECT cuda_device.cu)
-set_target_properties(cuda_device PROPERTIES CUDA_STANDARD 17)
 target_compile_options(cuda_device PRIVATE -Xptxas=--warn-on-spills,--warn-on-local-memory-usage
   $<$<BOOL:${SCANSTAIN_WERROR}>:--Werror=all-warnings>)
 target_sources(gpu PRIVATE cuda_backend.cpp $<TARGET_OBJECTS:cuda_device>)

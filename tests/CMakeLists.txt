@@ -48,7 +48,7 @@ if(CUTE_INCLUDE_DIR AND CUDAToolkit_FOUND)
 endif()
 
 foreach(tag references emulator pipeline model io calibration common bfloat16 cute gpu)
-  add_test(NAME ${tag} COMMAND unit-tests [${tag}] --warn NoAssertions)
+  add_test(NAME ${tag} COMMAND unit-tests [${tag}])
 endforeach()
 set_tests_properties(bfloat16 cute gpu PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: ")
 
