@@ -144,8 +144,7 @@ void TiffFile::check_chunks(const TiffLayout& layout) const {
 }
 
 tmsize_t TiffFile::read_deflated(const TiffLayout& layout, uint32_t index, std::byte* to) {
-  const ptrdiff_t stride = layout.interleaved ? layout.samples : 1, row_samples = stride * layout.chunk_width;
-  const tmsize_t row_bytes = row_samples * layout.bits / 8, room = row_bytes * layout.chunk_height;
+  const tmsize_t room = layout.row_bytes() * layout.chunk_height;
   const auto stored = static_cast<tmsize_t>(std::min<uint64_t>(TIFFGetStrileByteCount(tiff_, index), 2 * room + 1024));
   const AlignedBuffer<std::byte> compressed(stored);
   const auto predictor = field<uint16_t>(TIFFTAG_PREDICTOR, PREDICTOR_NONE);
@@ -157,7 +156,8 @@ tmsize_t TiffFile::read_deflated(const TiffLayout& layout, uint32_t index, std::
   if (layout.bits == 16 && TIFFIsByteSwapped(tiff_) != 0)
     TIFFSwabArrayOfShort(reinterpret_cast<uint16_t*>(to), bytes / 2);
   if (predictor == PREDICTOR_HORIZONTAL)
-    (layout.bits == 8 ? undo_predictor<uint8_t> : undo_predictor<uint16_t>)(to, bytes / row_bytes, row_samples, stride);
+    (layout.bits == 8 ? undo_predictor<uint8_t> : undo_predictor<uint16_t>)(to, bytes / layout.row_bytes(),
+                                                                            layout.row_stride(), layout.pixel_stride());
   return bytes;
 }
 
@@ -169,9 +169,8 @@ Image16 TiffFile::read_chunk(const TiffLayout& layout, int column, int row, int 
       layout.tiled ? TIFFComputeTile(tiff_, rect.x, rect.y, 0, plane) : TIFFComputeStrip(tiff_, rect.y, plane);
   if (TIFFGetStrileByteCount(tiff_, index) == 0) return Image16(rect);
 
-  const ptrdiff_t stride = layout.interleaved ? layout.samples : 1, row_samples = stride * layout.chunk_width;
-  const tmsize_t bytes = row_samples * (layout.tiled ? whole.height : rect.height) * layout.bits / 8;
-  const AlignedBuffer<std::byte> buffer(row_samples * whole.height * layout.bits / 8);
+  const tmsize_t bytes = layout.row_bytes() * (layout.tiled ? whole.height : rect.height);
+  const AlignedBuffer<std::byte> buffer(layout.row_bytes() * whole.height);
   complaint.clear();
   const auto codec = field<uint16_t>(TIFFTAG_COMPRESSION);
   const tmsize_t decoded =
@@ -181,7 +180,8 @@ Image16 TiffFile::read_chunk(const TiffLayout& layout, int column, int row, int 
   if (decoded < bytes || !complaint.empty())
     throw_if_failed(true, text("its pixels at (", rect.x, ", ", rect.y, ") are damaged").c_str());
   Image16 chunk(rect);
-  (layout.bits == 8 ? copy_samples<uint8_t> : copy_samples<uint16_t>)(buffer.data(), row_samples, stride,
+  (layout.bits == 8 ? copy_samples<uint8_t> : copy_samples<uint16_t>)(buffer.data(), layout.row_stride(),
+                                                                      layout.pixel_stride(),
                                                                       layout.interleaved ? sample : 0, chunk);
   return chunk;
 }

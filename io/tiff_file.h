@@ -14,6 +14,11 @@ struct TiffLayout {
   int width, height, bits, samples;
   int chunk_width, chunk_height;
   bool tiled, interleaved;
+
+  /// Samples in a decoded chunk from one pixel to the next, and from one row to the next.
+  ptrdiff_t pixel_stride() const { return interleaved ? samples : 1; }
+  ptrdiff_t row_stride() const { return pixel_stride() * chunk_width; }
+  ptrdiff_t row_bytes() const { return row_stride() * bits / 8; }
 };
 
 /// A libtiff handle, for one thread at a time. libtiff's complaints become exceptions.
