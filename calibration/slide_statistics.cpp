@@ -16,20 +16,23 @@ struct Moments {
 /// Of the values clipped at `highest`, each counted `weight(value)` times.
 template <class Weight>
 Moments moments(const Histogram& histogram, double highest, const Weight& weight) {
-  const auto average = [&](const auto& function) {
-    double sum = 0, total = 0;
-    for (int value = 0; value < Histogram::kBins; ++value) {
-      if (histogram[value] == 0) continue;
-      const double count = static_cast<double>(histogram[value]) * weight(value);
-      sum += count * function(std::min<double>(value, highest));
-      total += count;
-    }
-    return sum / total;
-  };
-  const double mean = average([](double x) { return x; });
-  const auto central = [&](int power) { return average([&](double x) { return std::pow(x - mean, power); }); };
-  const double sigma = std::sqrt(central(2));
-  return {mean, sigma, central(3) / std::pow(sigma, 3), central(4) / std::pow(sigma, 4) - 3};
+  std::vector<std::pair<double, double>> counted;  // values and their weights
+  double total = 0, mean = 0;
+  for (int value = 0; value < Histogram::kBins; ++value) {
+    if (histogram[value] == 0) continue;
+    counted.emplace_back(std::min<double>(value, highest), static_cast<double>(histogram[value]) * weight(value));
+    total += counted.back().second;
+    mean += counted.back().second * counted.back().first;
+  }
+  mean /= total;
+  double second = 0, third = 0, fourth = 0;
+  for (const auto& [value, count] : counted) {
+    const double offset = value - mean, weighted_square = count / total * offset * offset;
+    second += weighted_square;
+    third += weighted_square * offset;
+    fourth += weighted_square * offset * offset;
+  }
+  return {mean, std::sqrt(second), third / std::pow(second, 1.5), fourth / (second * second) - 3};
 }
 
 /// A clipped background has values just above zero; fill is set apart from everything that was scanned.

@@ -84,4 +84,23 @@ void File::sync() {
   if (fsync(descriptor_) != 0) fail("write to");
 }
 
+std::string read_small_file(const Path& path, size_t most_bytes) {
+  const File file(path, File::Mode::kRead);
+  if (file.size_bytes() > most_bytes) throw Error(path.string(), " is larger than the limit of ", most_bytes, " bytes");
+  return file.read(0, file.size_bytes());
+}
+
+void create_folder(const Path& folder) {
+  std::error_code problem;
+  if (std::filesystem::create_directories(folder, problem)) sync_folder(folder / "..");
+  if (problem) throw Error("cannot create the folder ", folder.string(), ": ", problem.message());
+}
+
+void sync_folder(const Path& folder) {
+  if (const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); descriptor >= 0) {
+    fsync(descriptor);
+    close(descriptor);
+  }
+}
+
 }  // namespace scanstain

@@ -45,4 +45,12 @@ class File {
   std::atomic<uint64_t> size_bytes_ = 0;
 };
 
+/// Throws if the file is larger than `most_bytes`.
+std::string read_small_file(const Path& path, size_t most_bytes);
+
+/// Creates the folder and its parents if need be, durably.
+void create_folder(const Path& folder);
+/// Makes the folder's list of files durable, where the file system can.
+void sync_folder(const Path& folder);
+
 }  // namespace scanstain

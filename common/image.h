@@ -18,6 +18,8 @@ struct Rect {
   bool empty() const { return width <= 0 || height <= 0; }
   size_t area() const { return empty() ? 0 : static_cast<size_t>(width) * height; }
   bool contains(int px, int py) const { return px >= x && px < right() && py >= y && py < bottom(); }
+  bool contains(const Rect& other) const { return intersection(other) == other; }
+  Rect moved(int right_by, int down_by) const { return {x + right_by, y + down_by, width, height}; }
   Rect grown(int margin) const { return {x - margin, y - margin, width + 2 * margin, height + 2 * margin}; }
   Rect intersection(const Rect& other) const {
     const int left = std::max(x, other.x), top = std::max(y, other.y);
@@ -46,8 +48,9 @@ struct Rect {
   int tile_count(int side) const { return static_cast<int>(tiles(side).area()); }
   Rect tile(int index, int side) const {
     const Rect grid = tiles(side);
-    return intersection({(grid.x + index % grid.width) * side, (grid.y + index / grid.width) * side, side, side});
+    return tile(grid.x + index % grid.width, grid.y + index / grid.width, side);
   }
+  Rect tile(int column, int row, int side) const { return intersection({column * side, row * side, side, side}); }
   bool operator==(const Rect&) const = default;
 };
 

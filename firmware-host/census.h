@@ -9,7 +9,16 @@ namespace scanstain {
 
 struct Counts {
   int64_t total = 0, cd3 = 0, cd8 = 0;
+
+  /// A weight of -1 takes a cell away.
+  void add(bool cd3_positive, bool cd8_positive, int weight = 1) {
+    total += weight;
+    cd3 += cd3_positive ? weight : 0;
+    cd8 += cd8_positive ? weight : 0;
+  }
 };
+
+std::string counts_sentence(const Counts& counts);
 
 /// Counts and areas for a slide, in all and on a coarse grid for the density map.
 struct Census {
@@ -18,11 +27,12 @@ struct Census {
   double bin_um;
   Image<Counts> bins;
 
-  Census(const SlideGrid& slide, const TissueGate& gate);
+  explicit Census(const SlideGrid& slide);
+  void measure_areas(const TissueGate& gate);
   void add(std::span<const Cell> cells);
 
  private:
-  double pixel_size_um_;
+  SlideGrid slide_;
 };
 
 }  // namespace scanstain

@@ -11,13 +11,13 @@ SlideInput::SlideInput(const InputChoices& choices)
   const double pixel_um = choices.nucleus_diameter_px ? 0 : choose_pixel_size_um(info, choices.pixel_size_um);
   description = {path.filename(), info.channel_names[channel], {info.bounds(), pixel_um}, info.bits, info.synthetic,
                  info.notices};
-  if (info.synthetic)
-    description.notices.emplace_back("This slide is synthetic: scanstain generated it, and it shows no real tissue.");
+  if (info.synthetic) description.notices.emplace_back(kSyntheticNotice);
 }
 
-Census stain_file(const SlideInput& input, Networks& networks, const Path& folder, ThreadPool& pool,
-                  Progress& progress) {
+Census stain_file(const SlideInput& input, Networks& networks, const Path& folder, ThreadPool& pool, Progress& progress,
+                  const std::optional<Normalisation>& given) {
   SlideJob job(input.description, networks, folder, {input.path});
+  if (given) job.fix_normalisation(*given, "given");
   job.add_slide(*input.slide, input.channel, pool, progress);
   return job.finish(pool, progress);
 }
@@ -42,7 +42,8 @@ int64_t segment_file(const InputChoices& choices, Model model, const EngineOptio
   ThreadPool pool(options.threads);
   WorkingImage working(grid, runner.model().pixel_size_um, files.folder());
   working.add_slide(*input.slide, input.channel, pool, progress);
-  const NucleusSet nuclei(NormalisedImage(working), runner, files.folder(), pool, progress);
+  NucleusSet nuclei(NormalisedImage(working), runner, files.folder());
+  nuclei.advance(pool, progress);
 
   const int bits = nuclei.count() <= UINT16_MAX ? 16 : 32;
   TiffWriter writer(file, {grid.bounds.width, grid.bounds.height, bits, 1, 1, known_pixel_um, {}});

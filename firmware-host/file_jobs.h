@@ -23,8 +23,8 @@ struct SlideInput {
   explicit SlideInput(const InputChoices& choices);
 };
 
-Census stain_file(const SlideInput& input, Networks& networks, const Path& folder, ThreadPool& pool,
-                  Progress& progress);
+Census stain_file(const SlideInput& input, Networks& networks, const Path& folder, ThreadPool& pool, Progress& progress,
+                  const std::optional<Normalisation>& given = {});
 
 /// The pixel size at which nuclei `diameter_px` wide reach the model at the size it knows best.
 double pixel_size_for_diameter_um(const Model& model, double diameter_px);

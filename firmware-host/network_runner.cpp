@@ -5,8 +5,22 @@
 
 namespace scanstain {
 
-NetworkRunner::NetworkRunner(Model model, std::vector<std::unique_ptr<Backend>> backends, int batch, Progress& progress)
-    : model_(std::move(model)), grid_(window_grid(model_.network.graph)) {
+namespace {
+
+Rect choose_core(const Model& model, const WindowGrid& grid, const std::optional<SlideGrid>& only_view) {
+  if (!only_view || grid.blended) return {0, 0, grid.step_px, grid.step_px};
+  const Rect view = only_view->bounds_at(model.pixel_size_um);
+  const auto side = [&](int length) {
+    return round_up(ceil_div(length, ceil_div(length, 3 * grid.step_px / 2)), model.network.graph.alignment_px());
+  };
+  return {0, 0, side(view.width), side(view.height)};
+}
+
+}  // namespace
+
+NetworkRunner::NetworkRunner(Model model, std::vector<std::unique_ptr<Backend>> backends, int batch, Progress& progress,
+                             const std::optional<SlideGrid>& only_view)
+    : model_(std::move(model)), grid_(window_grid(model_.network.graph)), core_(choose_core(model_, grid_, only_view)) {
   for (size_t i = 0; i < backends.size(); ++i) {
     sessions_.clear();
     plan_.reset();
@@ -27,9 +41,10 @@ NetworkRunner::NetworkRunner(Model model, std::vector<std::unique_ptr<Backend>> 
 void NetworkRunner::plan_and_test(int batch) {
   // A large network's deep layers are bound by reading their weights, which a batch does once.
   batch_ = batch > 0 ? batch : grid_.blended ? 8 : backend_->is_gpu() ? 2 : 1;
-  plan_ = backend_->plan(model_.network, {batch_, grid_.side_px(), grid_.side_px(), 1}, grid_.halo_px());
+  const Rect window = core_.grown(grid_.margin_px);
+  plan_ = backend_->plan(model_.network, {batch_, window.height, window.width, 1}, grid_.halo_px());
   sessions_.push_back(plan_->open_session(1));
-  const double error = known_answer_error(model_, *sessions_.front());
+  const double error = known_answer_error(model_, *sessions_.front(), window.width, window.height);
   if (!(error <= allowed_error(precision())))
     throw Error("it failed the known-answer test, with an error of ", error, " where ", allowed_error(precision()),
                 " is allowed");

@@ -20,62 +20,76 @@ void keep_within(Nucleus& nucleus, double width, double height) {
 
 }  // namespace
 
-NucleusSet::NucleusSet(const NormalisedImage& nuclear, NetworkRunner& runner, const Path& scratch_folder,
-                       ThreadPool& pool, Progress& progress)
-    : slide_(nuclear.image.slide()),
-      pixel_size_um_(runner.model().pixel_size_um),
-      grid_(nuclear.core_grid(runner.model())),
+NucleusSet::NucleusSet(const NormalisedImage& nuclear, NetworkRunner& runner, const Path& scratch_folder)
+    : nuclear_(nuclear),
+      runner_(runner),
+      grid_(nuclear.core_grid(runner)),
       file_(scratch_folder, File::Mode::kScratch),
-      final_(grid_.touching(slide_.bounds_at(pixel_size_um_))) {
-  const Model& model = runner.model();
-  const std::pair<double, double> extent = slide_.extent_at(pixel_size_um_);
-  const Rect whole_pixels{0, 0, floor_int(extent.first + 1e-6), floor_int(extent.second + 1e-6)};
+      found_(grid_.touching(nuclear.image.slide().bounds_at(pixel_size_um()))),
+      final_(found_.rect),
+      not_run_(found_.rect),
+      unsettled_(found_.rect) {}
+
+bool NucleusSet::advance(ThreadPool& pool, Progress& progress, Quota quota) {
+  const double pixel_um = pixel_size_um();
   std::vector<Rect> cores;
-  for (int tile = 0; tile < tile_count(); ++tile)
-    if (nuclear.gate.passes(tile_rect(tile), pixel_size_um_)) cores.push_back(tile_rect(tile));
+  for (const TileIndex next : not_run_.take(
+           quota,
+           [&](TileIndex tile) {
+             return nuclear_.is_known(grid_.core(tile).grown(runner_.grid().margin_px), pixel_um);
+           },
+           [&](TileIndex tile) { return nuclear_.gate.passes(grid_.core(tile), pixel_um); }))
+    cores.push_back(grid_.core(next));
+  const std::vector<TileIndex> settling = unsettled_.take(
+      {}, [&](TileIndex tile) { return not_run_.has_taken(grid_.touching(grid_.core(tile).grown(kReachPx))); });
+  if (cores.empty() && settling.empty()) return false;
 
-  Image<Stored> found(final_.rect);
-  const auto keep = [&](const Rect& core, std::span<const float> map) {
-    std::vector<Nucleus> nuclei =
-        decode_nuclei(map, core.grown(runner.grid().margin_px), model.network.graph.output_stride_px(),
-                      core.intersection(whole_pixels), model.nucleus_thresholds);
-    std::erase_if(nuclei, [&](const Nucleus& n) { return !nuclear.gate.passes({n.x, n.y, 1, 1}, pixel_size_um_); });
-    const Rect tile = grid_.touching(core);
-    found.at(tile.x, tile.y) = store(nuclei);
-  };
-  progress.begin("finding nuclei", std::ssize(cores) + tile_count() / 16);
-  runner.run(
-      cores, nuclear.statistics.range(model.range_rule),
-      [&](const Rect& window) { return nuclear.sample(window, pixel_size_um_); }, keep, pool, progress);
-
-  pool.run(tile_count(), [&](int tile, int) {
-    std::vector<Nucleus> nuclei = settle_borders(tile, found, model.nucleus_thresholds.overlap);
-    for (Nucleus& nucleus : nuclei) keep_within(nucleus, extent.first, extent.second);
-    final_.pixels[tile] = store(nuclei);
-    progress.advance(tile % 16 == 15 ? 1 : 0);
+  progress.begin("finding nuclei", std::ssize(cores) + std::ssize(settling) / 16);
+  runner_.run(
+      cores, nuclear_.range(runner_.model()), [&](const Rect& window) { return nuclear_.sample(window, pixel_um); },
+      [&](const Rect& core, std::span<const float> map) { keep_found(core, map); }, pool, progress);
+  pool.run(static_cast<int>(settling.size()), [&](int index, int) {
+    final_.at(settling[index].column, settling[index].row) = store(settle_borders(settling[index]));
+    progress.advance(index % 16 == 15 ? 1 : 0);
   });
-  first_ids_.push_back(1);
-  for (const Stored& stored : final_.pixels)
-    first_ids_.push_back(first_ids_.back() + static_cast<int64_t>(stored.count));
+  for (auto tile = static_cast<int>(first_ids_.size()) - 1; tile < tile_count() && is_settled(tile); ++tile)
+    first_ids_.push_back(first_ids_.back() + static_cast<int64_t>(final_.pixels[tile].count));
+  return true;
+}
+
+void NucleusSet::keep_found(const Rect& core, std::span<const float> map) {
+  const Model& model = runner_.model();
+  const std::pair<double, double> extent = nuclear_.image.slide().extent_at(pixel_size_um());
+  const Rect whole_pixels{0, 0, floor_int(extent.first + 1e-6), floor_int(extent.second + 1e-6)};
+  std::vector<Nucleus> nuclei =
+      decode_nuclei(map, core.grown(runner_.grid().margin_px), model.network.graph.output_stride_px(),
+                    core.intersection(whole_pixels), model.nucleus_thresholds);
+  std::erase_if(nuclei, [&](const Nucleus& n) { return !nuclear_.gate.passes({n.x, n.y, 1, 1}, pixel_size_um()); });
+  const Rect tile = grid_.touching(core);
+  found_.at(tile.x, tile.y) = store(nuclei);
 }
 
 /// A nucleus on a border is found from both sides. Each tile replays the suppression with its neighbours' finds, in
 /// the same order as they do, and keeps what is its own.
-std::vector<Nucleus> NucleusSet::settle_borders(int tile, const Image<Stored>& found, double overlap) const {
-  if (found.pixels[tile].count == 0) return {};
-  const Rect core = tile_rect(tile), considered = core.grown(2 * kReachPx);
+std::vector<Nucleus> NucleusSet::settle_borders(TileIndex tile) const {
+  if (found_.at(tile.column, tile.row).count == 0) return {};
+  const Rect core = grid_.core(tile), considered = core.grown(2 * kReachPx);
   std::vector<Nucleus> nuclei;
   for (const int neighbour : tiles_near(core))
-    for (const Nucleus& nucleus : load(found.pixels[neighbour]))
+    for (const Nucleus& nucleus : load(found_.pixels[neighbour]))
       if (considered.contains(nucleus.x, nucleus.y)) nuclei.push_back(nucleus);
-  nuclei = suppress_overlaps(std::move(nuclei), overlap);
+  nuclei = suppress_overlaps(std::move(nuclei), runner_.model().nucleus_thresholds.overlap);
   std::erase_if(nuclei, [&](const Nucleus& nucleus) { return !core.contains(nucleus.x, nucleus.y); });
   std::sort(nuclei.begin(), nuclei.end(),
             [](const Nucleus& a, const Nucleus& b) { return std::tie(a.y, a.x) < std::tie(b.y, b.x); });
+  const std::pair<double, double> extent = nuclear_.image.slide().extent_at(pixel_size_um());
+  for (Nucleus& nucleus : nuclei) keep_within(nucleus, extent.first, extent.second);
   return nuclei;
 }
 
-Rect NucleusSet::tile_rect(int tile) const { return grid_.core(tile % final_.rect.width, tile / final_.rect.width); }
+std::optional<int64_t> NucleusSet::first_id(int tile) const {
+  return tile < std::ssize(first_ids_) ? std::optional(first_ids_[tile]) : std::nullopt;
+}
 
 std::vector<int> NucleusSet::tiles_near(const Rect& rect) const {
   std::vector<int> tiles;
@@ -95,11 +109,11 @@ std::vector<Nucleus> NucleusSet::load(const Stored& stored) const {
 }
 
 Image<int> NucleusSet::labels(const Rect& rect) const {
-  const double scale = pixel_size_um_ / slide_.pixel_size_um;
+  const double scale = pixel_size_um() / nuclear_.image.slide().pixel_size_um;
   const Rect own_rect = rect.scaled(1 / scale);
   std::vector<std::pair<Nucleus, int>> near;
   for (const int tile : tiles_near(own_rect)) {
-    auto id = static_cast<int>(first_id(tile));
+    auto id = static_cast<int>(first_ids_.at(tile));
     for (const Nucleus& nucleus : nuclei(tile)) {
       if (own_rect.grown(kReachPx).contains(nucleus.x, nucleus.y)) near.emplace_back(nucleus, id);
       ++id;

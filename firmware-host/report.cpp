@@ -92,6 +92,15 @@ std::string table(const std::string& heading, const ModelCard& rows) {
   return html + "</table>\n";
 }
 
+std::string scan_section(const ScanRecord& scan) {
+  ModelCard rows{{"Frames", text(scan.frames_received, " received, ", scan.missing_frames.size(), " missing")}};
+  for (size_t i = 0; scan.scenes.size() > 1 && i < scan.scenes.size(); ++i) {
+    const auto [total, cd3, cd8] = scan.scenes[i].counts;
+    rows.emplace_back("Scene " + scan.scenes[i].name, text(total, " nuclei, ", cd3, " CD3+, ", cd8, " CD8+"));
+  }
+  return table("Scan", rows);
+}
+
 std::string model_section(const char* role, const NetworkRunner& runner) {
   ModelCard rows = runner.model().card;
   rows.emplace_back("Run on", text(runner.backend().name(), ", ", precision_name(runner.precision())));
@@ -102,16 +111,16 @@ std::string model_section(const char* role, const NetworkRunner& runner) {
 }  // namespace
 
 std::string make_report(const SlideDescription& slide, const Networks& networks, const SlideAnalysis& analysis,
-                        const Census& census, const PyramidWriter& pyramid) {
+                        const SlideStatistics& statistics, const Census& census, const PyramidWriter& pyramid) {
   std::string html =
       text(kHead, "<title>", escape_html(slide.name), " – scanstain</title>\n<h1>", escape_html(slide.name),
            "</h1>\n<p>CD3 and CD8 here are predicted from the nuclear stain, not measured. "
            "For research use only.</p>\n");
   for (const std::string& notice : slide.notices) html += text(R"(<p class="notice">)", escape_html(notice), "</p>\n");
   html += counts_section(census);
+  if (slide.scan) html += scan_section(*slide.scan);
   html += pictures_section(draw_report_pictures(analysis, census, pyramid, networks.stain.model().cell_thresholds),
                            slide.grid, census);
-  const SlideStatistics& statistics = analysis.nuclear.statistics;
   html += table("Input", {{"Image", text(slide.grid.bounds.width, " × ", slide.grid.bounds.height, " pixels of ",
                                          slide.grid.pixel_size_um, " µm, ", slide.bits, " bits")},
                           {"Nuclear channel", slide.channel_name.empty() ? "unnamed" : slide.channel_name},

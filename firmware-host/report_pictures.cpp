@@ -73,9 +73,9 @@ Rgb density_colour(double share) {
 
 ReportPictures draw_report_pictures(const SlideAnalysis& analysis, const Census& census, const PyramidWriter& pyramid,
                                     const CellThresholds& thresholds) {
-  const SlideStatistics& statistics = analysis.nuclear.statistics;
+  const Levels& levels = analysis.nuclear.normalisation.levels;
   const SlideGrid& slide = analysis.nuclear.image.slide();
-  const Display display{statistics.has_signal ? statistics.range(RangeRule::kFromBackground) : IntensityRange{0, 65535},
+  const Display display{levels.has_signal ? levels.range(RangeRule::kFromBackground) : IntensityRange{0, 65535},
                         thresholds};
   ReportPictures pictures{};
   pictures.overview = display.composite(pyramid.overview(0), pyramid.overview(1), pyramid.overview(2));

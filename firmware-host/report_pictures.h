@@ -1,7 +1,9 @@
 #pragma once
 
-#include "firmware-host/slide_job.h"
+#include "firmware-host/census.h"
+#include "firmware-host/slide_analysis.h"
 #include "io/html.h"
+#include "io/pyramid_writer.h"
 
 namespace scanstain {
 

@@ -28,16 +28,36 @@ Model checked_kind(Model model, ModelKind kind, const char* option) {
   return model;
 }
 
-Networks::Networks(Model stain_model, Model nucleus_model, const EngineOptions& options, Progress& progress)
-    : stain(checked_kind(std::move(stain_model), ModelKind::kStain, "--model"), options, progress),
-      nuclei(checked_kind(std::move(nucleus_model), ModelKind::kNuclei, "--nucleus-model"), options, progress) {}
+Networks::Networks(Model stain_model, Model nucleus_model, const EngineOptions& options, Progress& progress,
+                   const std::optional<SlideGrid>& only_view)
+    : stain(checked_kind(std::move(stain_model), ModelKind::kStain, "--model"), options, progress, only_view),
+      nuclei(checked_kind(std::move(nucleus_model), ModelKind::kNuclei, "--nucleus-model"), options, progress,
+             only_view) {}
 
-SlideAnalysis::SlideAnalysis(NormalisedImage nuclear_image, Networks& networks, const Path& scratch_folder,
-                             ThreadPool& pool, Progress& progress)
-    : nuclear(std::move(nuclear_image)),
-      stains(nuclear, networks.stain, scratch_folder, pool, progress),
-      nuclei(nuclear, networks.nuclei, scratch_folder, pool, progress),
+SlideAnalysis::SlideAnalysis(const NormalisedImage& nuclear_image, Networks& networks, const Path& scratch_folder)
+    : nuclear(nuclear_image),
+      stains(nuclear, networks.stain, scratch_folder),
+      nuclei(nuclear, networks.nuclei, scratch_folder),
       thresholds_(networks.stain.model().cell_thresholds) {}
+
+bool SlideAnalysis::advance(ThreadPool& pool, Progress& progress, Quota quota) {
+  const double finer = stains.pixel_size_um() / nuclei.pixel_size_um();
+  const bool stained = stains.advance(pool, progress, quota);
+  return nuclei.advance(pool, progress, quota.times(ceil_int(finer * finer))) || stained;
+}
+
+bool SlideAnalysis::is_measurable(int tile) const {
+  const int reach_px = ceil_int(kLongestRayPx + thresholds_.radius_um / nuclei.pixel_size_um());
+  return nuclei.is_settled(tile) && stains.is_known(nuclei.tile_rect(tile).grown(reach_px), nuclei.pixel_size_um());
+}
+
+Rect SlideAnalysis::slide_rect(int tile) const {
+  const SlideGrid& slide = nuclear.image.slide();
+  const Rect own = nuclei.tile_rect(tile);
+  const auto edge = [&](int position) { return round_int(position * nuclei.pixel_size_um() / slide.pixel_size_um); };
+  return slide.bounds.intersection(
+      {edge(own.x), edge(own.y), edge(own.right()) - edge(own.x), edge(own.bottom()) - edge(own.y)});
+}
 
 std::vector<Cell> SlideAnalysis::cells(int tile) const {
   const std::vector<Nucleus> found = nuclei.nuclei(tile);
@@ -57,7 +77,7 @@ std::vector<Cell> SlideAnalysis::cells(int tile) const {
                             std::clamp<double>((nucleus.y + 0.5 + offset.y) * scale, 0, slide.bounds.height)};
     };
     Cell cell;
-    cell.id = nuclei.first_id(tile) + std::ssize(cells);
+    if (const auto first_id = nuclei.first_id(tile)) cell.id = *first_id + std::ssize(cells);
     cell.centroid = on_slide(nucleus.centroid());
     cell.area_px = nucleus.area_px() * scale * scale;
     cell.nuclear = outline_mean(raw, nucleus, model_um / working_um, runs);

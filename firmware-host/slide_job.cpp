@@ -1,104 +1,102 @@
 #include "firmware-host/slide_job.h"
 
-#include "common/resample.h"
 #include "firmware-host/report.h"
 #include "firmware-host/summary.h"
 
 namespace scanstain {
-namespace {
-
-constexpr int kNuclearChannel = 0, kFirstVirtualChannel = 1;
-
-SlideInfo output_info(const SlideDescription& slide) {
-  SlideInfo info;
-  info.width = slide.grid.bounds.width;
-  info.height = slide.grid.bounds.height;
-  info.bits = slide.bits;
-  info.pixel_size_um = slide.grid.pixel_size_um;
-  info.channel_names = {slide.channel_name.empty() ? "Nuclear" : slide.channel_name, "virtual CD3", "virtual CD8"};
-  info.synthetic = slide.synthetic;
-  return info;
-}
-
-}  // namespace
 
 SlideJob::SlideJob(SlideDescription slide, Networks& networks, const Path& folder, std::vector<Path> inputs)
     : slide_(std::move(slide)),
       networks_(networks),
       files_(folder, std::move(inputs)),
-      pyramid_(files_.create("stain.ome.tif"), output_info(slide_), {kChannelColours.begin(), kChannelColours.end()},
-               files_.folder()),
+      results_(files_, slide_),
       working_(slide_.grid, networks.finest_pixel_um(), files_.folder()) {}
 
 void SlideJob::add_block(const Image16& block) {
   working_.add_block(block);
-  pyramid_.write(kNuclearChannel, block);
+  results_.write_nuclear(block);
+}
+
+void SlideJob::add_empty_block(const Rect& block) {
+  working_.add_empty_block(block);
+  results_.write_empty_nuclear(block);
 }
 
 void SlideJob::add_slide(const Slide& slide, int channel, ThreadPool& pool, Progress& progress) {
-  working_.add_slide(slide, channel, pool, progress,
-                     [&](const Image16& block) { pyramid_.write(kNuclearChannel, block); });
+  working_.add_slide(slide, channel, pool, progress, [&](const Image16& block) { results_.write_nuclear(block); });
+}
+
+void SlideJob::fix_normalisation(const Normalisation& normalisation, std::string source) {
+  select_analysis(normalisation);
+  analyses_.erase(std::next(analyses_.begin()), analyses_.end());
+  fixed_ = normalisation;
+  normalisation_source_ = std::move(source);
+}
+
+void SlideJob::update_normalisation() {
+  constexpr int kGrowthPercent = 2;
+  if (is_normalisation_fixed()) return;
+  const int blocks = working_.added_block_count();
+  if (blocks == working_.block_count()) {
+    fix_normalisation(own_normalisation(working_), "slide");
+  } else if (100 * blocks >= (100 + kGrowthPercent) * estimated_from_blocks_ + 100) {
+    estimated_from_blocks_ = blocks;
+    select_analysis(own_normalisation(working_));
+  }
+}
+
+void SlideJob::select_analysis(Normalisation normalisation) {
+  constexpr size_t kKeptAnalyses = 3;
+  if (networks_.stain.model().range_rule != RangeRule::kFromMean &&
+      networks_.nuclei.model().range_rule != RangeRule::kFromMean)
+    normalisation.levels.mean = normalisation.levels.background;  // unused, so no reason to redo anything
+  const auto kept = std::find_if(analyses_.begin(), analyses_.end(), [&](const SlideAnalysis& other) {
+    return other.nuclear.normalisation == normalisation;
+  });
+  if (kept == analyses_.end()) {
+    if (analyses_.size() == kKeptAnalyses) analyses_.pop_back();
+    analyses_.emplace_front(NormalisedImage(working_, normalisation), networks_, files_.folder());
+  } else if (kept != analyses_.begin()) {
+    analyses_.splice(analyses_.begin(), analyses_, kept);
+  } else {
+    return;
+  }
+  not_shown_.emplace(analyses_.front().nuclei.tiles());
+}
+
+bool SlideJob::advance(ThreadPool& pool, Progress& progress, const Listener& listener) {
+  update_normalisation();
+  if (!not_shown_) return false;
+  SlideAnalysis& analysis = analyses_.front();
+  const bool is_final = is_normalisation_fixed();
+  // After a new estimate, the scan's front comes before redoing its start. Final tables are written from the top.
+  const Quota quota{2 * pool.workers(), !is_final};
+  bool worked = analysis.advance(pool, progress, quota);
+
+  const auto number = [&](TileIndex tile) { return tile.row * analysis.nuclei.tiles().width + tile.column; };
+  const std::vector<TileIndex> tiles =
+      not_shown_->take(quota.times(16), [&](TileIndex tile) { return analysis.is_measurable(number(tile)); });
+  pool.run(static_cast<int>(tiles.size()), [&](int index, int) { listener(analysis, number(tiles[index]), is_final); });
+  if (is_final) worked |= results_.advance(analysis, pool, progress, quota);
+  return worked || !tiles.empty();
 }
 
 Census SlideJob::finish(ThreadPool& pool, Progress& progress) {
-  const SlideAnalysis analysis(NormalisedImage(working_), networks_, files_.folder(), pool, progress);
-  if (!analysis.nuclear.statistics.has_signal)
+  update_normalisation();
+  SlideAnalysis& analysis = analyses_.front();
+  analysis.advance(pool, progress);
+  results_.advance(analysis, pool, progress, {});
+  const Census& census = results_.finish(analysis);
+
+  if (!fixed_->levels.has_signal)
     slide_.notices.emplace_back("No tissue was found: the channel shows only glass or noise.");
-  write_virtual_channels(analysis.stains, pool, progress);
-  pyramid_.finish();
-  Census census = write_cells(analysis, pool, progress);
-  files_.create("report.html").append(make_report(slide_, networks_, analysis, census, pyramid_));
-  files_.create("summary.json").append(make_summary(slide_, networks_, analysis.nuclear.statistics, census));
+  const SlideStatistics statistics = fit_statistics(working_.survey());
+  files_.create("report.html").append(make_report(slide_, networks_, analysis, statistics, census, results_.pyramid()));
+  files_.create("summary.json")
+      .append(make_summary(slide_, networks_, statistics, *fixed_, normalisation_source_, census));
   progress.advance(0);  // a last chance to cancel
   files_.commit();
   for (const std::string& notice : slide_.notices) progress.note(notice);
-  return census;
-}
-
-void SlideJob::write_virtual_channels(const VirtualStain& stains, ThreadPool& pool, Progress& progress) {
-  constexpr int kTilePx = PyramidWriter::kTilePx;
-  const int tiles = slide_.grid.bounds.tile_count(kTilePx);
-  const double pixel_um = slide_.grid.pixel_size_um;
-  progress.begin("writing the image", tiles);
-  pool.run(tiles, [&](int index, int) {
-    const Rect tile = slide_.grid.bounds.tile(index, kTilePx);
-    for (const Stain stain : {kCd3, kCd8}) {
-      if (stains.is_black(stain, tile, pixel_um))
-        pyramid_.write_black(kFirstVirtualChannel + stain, tile);
-      else
-        pyramid_.write(kFirstVirtualChannel + stain, quantise(stains.sample(stain, tile, pixel_um), 1));
-    }
-    progress.advance(1);
-  });
-}
-
-Census SlideJob::write_cells(const SlideAnalysis& analysis, ThreadPool& pool, Progress& progress) {
-  struct Part {
-    std::vector<Cell> cells;
-    std::string csv, geojson;
-  };
-  Census census(slide_.grid, analysis.nuclear.gate);
-  File &csv = files_.create("cells.csv"), &geojson = files_.create("cells.geojson");
-  csv.append(kCsvHeader);
-  geojson.append(kGeoJsonStart);
-  const int tiles = analysis.nuclei.tile_count(), round_tiles = 8 * pool.workers();
-  progress.begin("measuring cells", tiles);
-  for (int first = 0; first < tiles; first += round_tiles) {
-    std::vector<Part> parts(std::min(round_tiles, tiles - first));
-    pool.run(static_cast<int>(parts.size()), [&](int index, int) {
-      Part& part = parts[index];
-      part.cells = analysis.cells(first + index);
-      part.csv = csv_rows(part.cells);
-      part.geojson = geojson_features(part.cells);
-      progress.advance(1);
-    });
-    for (const Part& part : parts) {
-      census.add(part.cells);
-      csv.append(part.csv);
-      geojson.append(part.geojson);
-    }
-  }
-  geojson.append(kGeoJsonEnd);
   return census;
 }
 

@@ -1,46 +1,54 @@
 #pragma once
 
-#include "firmware-host/census.h"
-#include "firmware-host/slide_analysis.h"
-#include "io/output_files.h"
-#include "io/pyramid_writer.h"
+#include "firmware-host/result_writer.h"
 
 namespace scanstain {
 
-/// What is known of a slide before its pixels arrive.
-struct SlideDescription {
-  std::string name, channel_name;
-  SlideGrid grid;
-  int bits = 16;
-  bool synthetic = false;
-  std::vector<std::string> notices;
-};
-
 /// One slide, from blocks of nuclear pixels to a finished result folder. Blocks may arrive in any order and from any
-/// thread; the results are the same. Destroying an unfinished job removes all that it wrote.
+/// thread, and `advance` may be called between them or never; the results are the same. Destroying an unfinished job
+/// removes all that it wrote.
 class SlideJob {
  public:
+  /// Shown each tile of cells, from the workers. If the normalisation changes, tiles are shown again.
+  using Listener = std::function<void(const SlideAnalysis& analysis, int tile, bool is_final)>;
+
   /// `inputs` are files that the results must not replace.
   SlideJob(SlideDescription slide, Networks& networks, const Path& folder, std::vector<Path> inputs = {});
 
-  int block_count() const { return working_.block_count(); }
-  Rect block_rect(int index) const { return working_.block_rect(index); }
-  /// `block.rect` must be a `block_rect`, and each is added once.
+  const WorkingImage& image() const { return working_; }
+  /// `block.rect` must be one of the image's blocks, and each is added once.
   void add_block(const Image16& block);
+  void add_empty_block(const Rect& block);
   void add_slide(const Slide& slide, int channel, ThreadPool& pool, Progress& progress);
 
+  /// Uses this in place of the slide's own, so that results are final at once. `source` goes in the summary.
+  void fix_normalisation(const Normalisation& normalisation, std::string source);
+  bool is_normalisation_fixed() const { return fixed_.has_value(); }
+
+  /// Does a short round of what the blocks so far allow; none may be added meanwhile. Until the normalisation is
+  /// fixed or all blocks are in, it works with an estimate. Returns whether it found work.
+  bool advance(ThreadPool& pool, Progress& progress, const Listener& listener);
+
+  /// Notices and the record of the scan may be added until `finish`, and so may other files.
+  SlideDescription& description() { return slide_; }
+  OutputFiles& files() { return files_; }
   /// Call once every block is in.
   Census finish(ThreadPool& pool, Progress& progress);
 
  private:
-  void write_virtual_channels(const VirtualStain& stains, ThreadPool& pool, Progress& progress);
-  Census write_cells(const SlideAnalysis& analysis, ThreadPool& pool, Progress& progress);
+  void update_normalisation();
+  void select_analysis(Normalisation normalisation);
 
   SlideDescription slide_;
   Networks& networks_;
   OutputFiles files_;
-  PyramidWriter pyramid_;
+  ResultWriter results_;
   WorkingImage working_;
+  std::list<SlideAnalysis> analyses_;  // the current one first; an estimate may well return to the others
+  std::optional<Backlog> not_shown_;
+  std::optional<Normalisation> fixed_;
+  std::string normalisation_source_;
+  int estimated_from_blocks_ = 0;
 };
 
 }  // namespace scanstain

@@ -9,6 +9,8 @@
 namespace scanstain {
 namespace {
 
+constexpr size_t kLargestSummaryBytes = 64 << 20;
+
 Json ratio(int64_t count, double whole) { return whole > 0 ? Json(static_cast<double>(count) / whole) : Json(); }
 
 std::string utc_now() {
@@ -17,14 +19,53 @@ std::string utc_now() {
   return text(std::put_time(gmtime_r(&now, &parts), "%FT%TZ"));
 }
 
-Json describe(const NetworkRunner& runner, const SlideStatistics& statistics) {
+Json counts_json(const Counts& counts) { return {{"total", counts.total}, {"cd3", counts.cd3}, {"cd8", counts.cd8}}; }
+
+Json describe(const ScanRecord& scan) {
+  Json missing = Json::array(), scenes = Json::array();
+  for (const ScanRecord::MissingFrame& frame : scan.missing_frames) {
+    missing.push_back({{"index", frame.index}});
+    if (frame.planned_um) missing.back().update({{"x_um", frame.planned_um->x}, {"y_um", frame.planned_um->y}});
+  }
+  for (const auto& [name, bounds, counts] : scan.scenes)
+    scenes.push_back({{"name", name},
+                      {"x", bounds.x},
+                      {"y", bounds.y},
+                      {"width", bounds.width},
+                      {"height", bounds.height},
+                      {"cells", counts_json(counts)}});
+  return {{"key", scan.key},
+          {"frames_received", scan.frames_received},
+          {"missing_frames", missing},
+          {"scenes", scenes},
+          {"stage_orientation", orientation_name(scan.orientation)},
+          {"origin_um", {scan.origin_um.x, scan.origin_um.y}},
+          {"shading", scan.shading},
+          {"seams",
+           {{"matched", scan.seams.matched},
+            {"unmatched", scan.seams.unmatched},
+            {"largest_shift_px", scan.seams.largest_shift_px}}}};
+}
+
+Json describe(const Normalisation& normalisation, const std::string& source) {
+  const Levels& levels = normalisation.levels;
+  if (!levels.has_signal) return {};
+  return {{"source", source},
+          {"background", levels.background},
+          {"mean", levels.mean},
+          {"white", levels.white},
+          {"zeros_are_fill", levels.zeros_are_fill},
+          {"anchor", {normalisation.anchor_x, normalisation.anchor_y}}};
+}
+
+Json describe(const NetworkRunner& runner, const Levels& levels) {
   const Model& model = runner.model();
-  const IntensityRange range = statistics.range(model.range_rule);
+  const IntensityRange range = levels.range(model.range_rule);
   return {{"name", model.name},
           {"sha256", model.sha256},
           {"pixel_size_um", model.pixel_size_um},
           {"normalisation", rule_name(model.range_rule)},
-          {"input_range", statistics.has_signal ? Json{range.low, range.high} : Json()},
+          {"input_range", levels.has_signal ? Json{range.low, range.high} : Json()},
           {"backend", runner.backend().name()},
           {"precision", precision_name(runner.precision())}};
 }
@@ -32,6 +73,7 @@ Json describe(const NetworkRunner& runner, const SlideStatistics& statistics) {
 }  // namespace
 
 std::string make_summary(const SlideDescription& slide, const Networks& networks, const SlideStatistics& statistics,
+                         const Normalisation& normalisation, const std::string& normalisation_source,
                          const Census& census) {
   const auto [total, cd3, cd8] = census.counts;
   const CellThresholds& thresholds = networks.stain.model().cell_thresholds;
@@ -40,7 +82,7 @@ std::string make_summary(const SlideDescription& slide, const Networks& networks
                  {"mean", statistics.mean},
                  {"sigma", statistics.sigma}};
   const Json summary{{"format_version", kResultFormatVersion},
-                     {"cells", {{"total", total}, {"cd3", cd3}, {"cd8", cd8}}},
+                     {"cells", counts_json(census.counts)},
                      {"cells_per_mm2",
                       {{"total", ratio(total, census.tissue_mm2)},
                        {"cd3", ratio(cd3, census.tissue_mm2)},
@@ -53,6 +95,8 @@ std::string make_summary(const SlideDescription& slide, const Networks& networks
                        {"cd8", thresholds.cd8 * VirtualStain::kWhite},
                        {"radius_um", thresholds.radius_um}}},
                      {"statistics", statistics.has_signal ? fit : Json()},
+                     {"normalisation", describe(normalisation, normalisation_source)},
+                     {"scan", slide.scan ? describe(*slide.scan) : Json()},
                      {"synthetic", slide.synthetic},
                      {"notices", slide.notices},
                      {"provenance",
@@ -65,9 +109,34 @@ std::string make_summary(const SlideDescription& slide, const Networks& networks
                          {"height", slide.grid.bounds.height},
                          {"bits", slide.bits},
                          {"pixel_size_um", slide.grid.pixel_size_um}}},
-                       {"stain_model", describe(networks.stain, statistics)},
-                       {"nucleus_model", describe(networks.nuclei, statistics)}}}};
+                       {"stain_model", describe(networks.stain, normalisation.levels)},
+                       {"nucleus_model", describe(networks.nuclei, normalisation.levels)}}}};
   return json_text(summary, 2) + '\n';
+}
+
+StoredSummary read_summary(const Path& path) {
+  const std::string source = read_small_file(path, kLargestSummaryBytes);
+  try {
+    const Json summary = parse_json(source), &cells = summary.at("cells");
+    StoredSummary stored{{cells.at("total"), cells.at("cd3"), cells.at("cd8")}};
+    if (const Json used = summary.value("normalisation", Json()); used.is_object()) {
+      const Levels levels{true, used.at("zeros_are_fill"), used.at("background"), used.at("mean"), used.at("white")};
+      const Json& anchor = used.at("anchor");
+      if (!(levels.white > std::max(levels.background, levels.mean)) || anchor.at(0) < 0 || anchor.at(1) < 0 ||
+          anchor.at(0) > kMaxSidePx || anchor.at(1) > kMaxSidePx)
+        throw Error("its normalisation is out of range");
+      stored.normalisation = {levels, anchor.at(0), anchor.at(1)};
+    }
+    if (const Json scan = summary.value("scan", Json()); scan.is_object()) {
+      stored.scan_key = scan.at("key");
+      stored.frames_received = scan.at("frames_received");
+      stored.frames_missing = static_cast<int>(scan.at("missing_frames").size());
+    }
+    stored.notices = summary.at("notices").get<std::vector<std::string>>();
+    return stored;
+  } catch (const std::exception& error) {
+    throw Error(path.string(), " is not a summary.json of scanstain: ", error.what());
+  }
 }
 
 }  // namespace scanstain

@@ -9,52 +9,65 @@ namespace {
 constexpr float kStoredSteps = 256;  // for each grey level
 
 /// Along one side of a window. Weights of overlapping windows add up to one.
-std::vector<float> window_weights(const WindowGrid& grid) {
-  std::vector<float> weights(grid.side_px(), 1);
-  for (int i = 0; grid.blended && i < 2 * grid.margin_px; ++i)
-    weights[i] = weights[grid.side_px() - 1 - i] =
-        (static_cast<float>(i) + 0.5F) / static_cast<float>(2 * grid.margin_px);
+std::vector<float> window_weights(int side_px, int blended_margin_px) {
+  std::vector<float> weights(side_px, 1);
+  for (int i = 0; i < 2 * blended_margin_px; ++i)
+    weights[i] = weights[side_px - 1 - i] = (static_cast<float>(i) + 0.5F) / static_cast<float>(2 * blended_margin_px);
   return weights;
 }
 
 }  // namespace
 
-VirtualStain::VirtualStain(const NormalisedImage& nuclear, NetworkRunner& runner, const Path& scratch_folder,
-                           ThreadPool& pool, Progress& progress)
-    : pixel_size_um_(runner.model().pixel_size_um),
+VirtualStain::VirtualStain(const NormalisedImage& nuclear, NetworkRunner& runner, const Path& scratch_folder)
+    : nuclear_(nuclear),
+      runner_(runner),
+      pixel_size_um_(runner.model().pixel_size_um),
+      kept_margin_px_(runner.grid().margin_px - runner.grid().halo_px()),
       bounds_(nuclear.image.slide().bounds_at(pixel_size_um_)),
-      planes_{ScratchPlane(scratch_folder), ScratchPlane(scratch_folder)} {
-  const Graph& graph = runner.model().network.graph;
-  const WindowGrid& grid = runner.grid();
-  const int kept_margin = grid.margin_px - grid.halo_px();
-  const CoreGrid core_grid = nuclear.core_grid(runner.model());
-  shift_ = core_grid.remainder;
-  std::vector<Rect> cores;
-  for_each_pixel(core_grid.touching(bounds_.grown(kept_margin)), [&](int column, int row) {
-    const Rect core = core_grid.core(column, row);
-    if (nuclear.gate.passes(core.grown(kept_margin).intersection(bounds_), pixel_size_um_)) cores.push_back(core);
-  });
-  const std::vector<float> weights = window_weights(grid);
-  const auto keep = [&](const Rect& core, std::span<const float> output) {
-    const Rect window = core.grown(grid.margin_px);
-    for (const Stain stain : {kCd3, kCd8}) {
-      const bool is_logit = !graph.nodes[(stain == kCd3 ? graph.outputs.front() : graph.outputs.back()) - 1].tanh;
-      Image16 part(core.grown(kept_margin).intersection(bounds_));
-      for_each_pixel(part.rect, [&](int x, int y) {
-        const float value = output[2 * (static_cast<size_t>(y - window.y) * window.width + (x - window.x)) + stain];
-        if (std::isnan(value)) throw Error("the staining network gave NaN; try --backend cpu --precision fp32");
-        const float level = kWhite * (is_logit ? sigmoid(value) : (value + 1) / 2);
-        part.at(x, y) =
-            static_cast<uint16_t>(round_int(level * kStoredSteps * weights[x - window.x] * weights[y - window.y]));
-      });
-      nuclear.gate.clear_glass(part, pixel_size_um_);
-      planes_.at(stain).add(part);
-    }
+      grid_(nuclear.core_grid(runner)),
+      not_run_(grid_.touching(bounds_.grown(kept_margin_px_))),
+      planes_{ScratchPlane(scratch_folder), ScratchPlane(scratch_folder)} {}
+
+bool VirtualStain::advance(ThreadPool& pool, Progress& progress, Quota quota) {
+  const auto is_ready = [&](TileIndex tile) {
+    return nuclear_.is_known(grid_.core(tile).grown(runner_.grid().margin_px), pixel_size_um_);
   };
+  const auto has_tissue = [&](TileIndex tile) { return nuclear_.gate.passes(kept(grid_.core(tile)), pixel_size_um_); };
+  std::vector<Rect> cores;
+  for (const TileIndex tile : not_run_.take(quota, is_ready, has_tissue)) cores.push_back(grid_.core(tile));
+  if (cores.empty()) return false;
   progress.begin("staining", std::ssize(cores));
-  runner.run(
-      cores, nuclear.statistics.range(runner.model().range_rule),
-      [&](const Rect& window) { return nuclear.sample(window, pixel_size_um_, shift_); }, keep, pool, progress);
+  runner_.run(
+      cores, nuclear_.range(runner_.model()),
+      [&](const Rect& window) { return nuclear_.sample(window, pixel_size_um_, grid_.remainder); },
+      [&](const Rect& core, std::span<const float> output) { keep(core, output); }, pool, progress);
+  return true;
+}
+
+void VirtualStain::keep(const Rect& core, std::span<const float> output) {
+  const Graph& graph = runner_.model().network.graph;
+  const Rect window = core.grown(runner_.grid().margin_px);
+  const std::vector<float> across = window_weights(window.width, kept_margin_px_);
+  const std::vector<float> down = window_weights(window.height, kept_margin_px_);
+  for (const Stain stain : {kCd3, kCd8}) {
+    const bool is_logit = !graph.nodes[(stain == kCd3 ? graph.outputs.front() : graph.outputs.back()) - 1].tanh;
+    Image16 part(kept(core));
+    for_each_pixel(part.rect, [&](int x, int y) {
+      const float value = output[2 * (static_cast<size_t>(y - window.y) * window.width + (x - window.x)) + stain];
+      if (std::isnan(value)) throw Error("the staining network gave NaN; try --backend cpu --precision fp32");
+      const float level = kWhite * (is_logit ? sigmoid(value) : (value + 1) / 2);
+      part.at(x, y) =
+          static_cast<uint16_t>(round_int(level * kStoredSteps * across[x - window.x] * down[y - window.y]));
+    });
+    nuclear_.gate.clear_glass(part, pixel_size_um_);
+    planes_.at(stain).add(part);
+  }
+}
+
+bool VirtualStain::is_known(const Rect& rect, double pixel_size_um) const {
+  const int reach_px = 3 + runner_.model().network.graph.output_stride_px();  // interpolation, and the grid's remainder
+  return not_run_.has_taken(
+      grid_.touching(rect.scaled(pixel_size_um / pixel_size_um_).grown(reach_px + kept_margin_px_)));
 }
 
 bool VirtualStain::is_black(Stain stain, const Rect& rect, double pixel_size_um) const {
@@ -76,7 +89,7 @@ ImageF VirtualStain::stored_levels(Stain stain, const Rect& rect) const {
 
 ImageF VirtualStain::sample(Stain stain, const Rect& rect, double pixel_size_um) const {
   const double step = pixel_size_um / pixel_size_um_;
-  const Shift back{-shift_.x, -shift_.y};
+  const Shift back{-grid_.remainder.x, -grid_.remainder.y};
   return resample(stored_levels(stain, resample_footprint(rect, step, back)), rect, step, back);
 }
 
@@ -90,7 +103,8 @@ std::vector<double> VirtualStain::disc_means(Stain stain, const std::vector<std:
   std::vector<double> means;
   means.reserve(points_um.size());
   for (const auto& [x, y] : points_um)
-    means.push_back(disc_mean(levels, x / pixel_size_um_ - shift_.x, y / pixel_size_um_ - shift_.y, radius_px));
+    means.push_back(
+        disc_mean(levels, x / pixel_size_um_ - grid_.remainder.x, y / pixel_size_um_ - grid_.remainder.y, radius_px));
   return means;
 }
 

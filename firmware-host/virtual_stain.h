@@ -1,6 +1,5 @@
 #pragma once
 
-#include "firmware-host/network_runner.h"
 #include "firmware-host/normalised_image.h"
 
 namespace scanstain {
@@ -12,10 +11,14 @@ class VirtualStain {
  public:
   static constexpr float kWhite = 255;
 
-  VirtualStain(const NormalisedImage& nuclear, NetworkRunner& runner, const Path& scratch_folder, ThreadPool& pool,
-               Progress& progress);
+  VirtualStain(const NormalisedImage& nuclear, NetworkRunner& runner, const Path& scratch_folder);
 
-  /// Both take `rect` on a grid of `pixel_size_um`.
+  /// Runs windows whose pixels are in. Returns whether it found any.
+  bool advance(ThreadPool& pool, Progress& progress, Quota quota = {});
+  double pixel_size_um() const { return pixel_size_um_; }
+
+  /// These take `rect` on a grid of `pixel_size_um`. The other two need it to be known.
+  bool is_known(const Rect& rect, double pixel_size_um) const;
   bool is_black(Stain stain, const Rect& rect, double pixel_size_um) const;
   ImageF sample(Stain stain, const Rect& rect, double pixel_size_um) const;
 
@@ -24,11 +27,17 @@ class VirtualStain {
                                  double radius_um) const;
 
  private:
+  Rect kept(const Rect& core) const { return core.grown(kept_margin_px_).intersection(bounds_); }
+  void keep(const Rect& core, std::span<const float> output);
   ImageF stored_levels(Stain stain, const Rect& rect) const;
 
+  NormalisedImage nuclear_;
+  NetworkRunner& runner_;
   double pixel_size_um_;
+  int kept_margin_px_;  // of a window, where it is blended with its neighbours
   Rect bounds_;
-  Shift shift_;  // of the stored grid from the slide's origin, in its own pixels
+  CoreGrid grid_;
+  Backlog not_run_;
   std::array<ScratchPlane, 2> planes_;
 };
 

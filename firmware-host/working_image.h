@@ -6,22 +6,11 @@
 #include "common/progress.h"
 #include "common/resample.h"
 #include "common/thread_pool.h"
+#include "firmware-host/slide_grid.h"
 #include "io/scratch_plane.h"
 #include "io/slide.h"
 
 namespace scanstain {
-
-/// A slide's full-size pixel grid.
-struct SlideGrid {
-  Rect bounds;
-  double pixel_size_um;
-
-  /// Width and height in pixels of another size; not whole numbers.
-  std::pair<double, double> extent_at(double other_um) const {
-    return {bounds.width * pixel_size_um / other_um, bounds.height * pixel_size_um / other_um};
-  }
-  Rect bounds_at(double other_um) const { return bounds.scaled(pixel_size_um / other_um); }
-};
 
 /// One channel of a slide as the networks need it: binned as far as they allow, kept on disk, and surveyed. It is
 /// filled block by block, and nothing that it gives depends on the order of the blocks.
@@ -38,19 +27,29 @@ class WorkingImage {
 
   /// `block.rect` must be a `block_rect`, and each is added once. Any thread may call this.
   void add_block(const Image16& block);
+  /// The same as adding a block of zeros.
+  void add_empty_block(const Rect& block);
+  /// Adds every block at once. What `image` has beyond the slide is context for the networks.
+  void add_whole(const Image16& image);
   /// Adds every block of a file, and shows each to `also`.
   void add_slide(const Slide& slide, int channel, ThreadPool& pool, Progress& progress,
                  const std::function<void(const Image16&)>& also = {});
 
-  /// These three describe the blocks added so far. Call them while none is being added.
+  /// These describe the blocks added so far. Call them while none is being added.
+  int added_block_count() const { return static_cast<int>(std::count(added_.pixels.begin(), added_.pixels.end(), 1)); }
+  bool has_blocks(const Rect& rect, double pixel_size_um) const;
   Survey survey() const;
-  TissueGate gate(const SlideStatistics& statistics) const;
+  TissueGate gate(const Levels& levels) const { return {patches_, patch_px_ * pixel_size_um(), levels}; }
   /// `rect` on a grid of `pixel_size_um`, moved by `shift` of its own pixels, with `outside` beyond the slide.
   ImageF sample(const Rect& rect, double pixel_size_um, double outside, Shift shift = {}) const;
 
  private:
+  void survey_pixels(const Image16& binned);
+
   SlideGrid slide_;
   int binning_, patch_px_;
+  Rect stored_;
+  Image<uint8_t> added_;  // for each block
   ScratchPlane pixels_;
   Image<Patch> patches_;
   std::mutex mutex_;

@@ -29,6 +29,7 @@ std::string_view deflate(std::span<const std::byte> plain) {
   stream.level = 1;
   stream.level_buf = tables.data();
   stream.level_buf_size = static_cast<uint32_t>(tables.size());
+  stream.hist_bits = 1;  // only runs repeat in a predicted image, and looking further back halves the speed
   stream.gzip_flag = IGZIP_ZLIB;
   stream.end_of_stream = 1;
   if (const int status = isal_deflate_stateless(&stream); status != COMP_OK)

@@ -1,6 +1,5 @@
 #include "io/output_files.h"
 
-#include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -12,9 +11,7 @@ namespace fs = std::filesystem;
 
 OutputFiles::OutputFiles(Path folder, std::vector<Path> inputs)
     : folder_(folder.empty() ? "." : std::move(folder)), inputs_(std::move(inputs)) {
-  std::error_code problem;
-  fs::create_directories(folder_, problem);
-  if (problem) throw Error("cannot create the folder ", folder_.string(), ": ", problem.message());
+  create_folder(folder_);
 }
 
 OutputFiles::~OutputFiles() {
@@ -43,10 +40,7 @@ void OutputFiles::commit() {
   // An older set stops looking complete before any of it is replaced.
   if (entries_.size() > 1) fs::remove(entries_.back().final);
   for (; !entries_.empty(); entries_.pop_front()) fs::rename(entries_.front().partial, entries_.front().final);
-  if (const int folder = open(folder_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC); folder >= 0) {
-    fsync(folder);
-    close(folder);
-  }
+  sync_folder(folder_);
 }
 
 }  // namespace scanstain

@@ -27,9 +27,7 @@ class TiffWriter {
   TiffWriter(File& file, Layout layout);
 
   Rect bounds(int level) const { return Rect{0, 0, layout_.width, layout_.height}.tiles(1 << level); }
-  Rect tile_rect(int level, int column, int row) const {
-    return bounds(level).intersection({column * kTilePx, row * kTilePx, kTilePx, kTilePx});
-  }
+  Rect tile_rect(int level, int column, int row) const { return bounds(level).tile(column, row, kTilePx); }
 
   /// `tile.rect` must be a `tile_rect`, and its values must fit the bit depth.
   template <class Pixel>

@@ -39,3 +39,7 @@ file(MD5 ${starter}/stain.model stain_hash)
 file(MD5 ${starter}/nuclei.model nuclei_hash)
 set_source_files_properties(starter_models.cpp PROPERTIES COMPILE_DEFINITIONS
   "SCANSTAIN_STARTER_FOLDER=\"${starter}\";SCANSTAIN_STARTER_HASH=${stain_hash}${nuclei_hash}")
+
+if(SCANSTAIN_SANITISE)  # with these inner loops instrumented, the service's tests would take hours
+  set_property(SOURCE cpu/gemm.cpp cpu/transforms.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all -O3)
+endif()

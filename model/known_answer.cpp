@@ -27,19 +27,21 @@ WindowGrid answer_grid(const Graph& graph) {
 }
 
 /// Runs the pattern, and returns each image's output without its halo.
-std::vector<std::vector<float>> run_pattern(const Graph& graph, Session& session, int side_px, int halo_px) {
+std::vector<std::vector<float>> run_pattern(const Graph& graph, Session& session, int width_px, int height_px,
+                                            int halo_px) {
   const std::span<float> input = session.input();
-  const size_t batch = input.size() / side_px / side_px;
+  const size_t batch = input.size() / width_px / height_px;
   float* next = input.data();
   for (size_t image = 0; image < batch; ++image)
-    for_each_pixel({-halo_px, -halo_px, side_px, side_px}, [&](int x, int y) { *next++ = pattern(x, y); });
+    for_each_pixel({-halo_px, -halo_px, width_px, height_px}, [&](int x, int y) { *next++ = pattern(x, y); });
   const std::span<const float> output = session.run(kScaling);
-  const size_t side = side_px / graph.output_stride_px(), halo = halo_px / graph.output_stride_px();
+  const int stride = graph.output_stride_px();
+  const size_t width = width_px / stride, height = height_px / stride, halo = halo_px / stride;
   const size_t channels = graph.channels(graph.outputs);
   std::vector<std::vector<float>> cores(batch);
   for (size_t image = 0; image < batch; ++image) {
-    for (size_t y = halo; y < side - halo; ++y) {
-      const auto row = output.subspan(((image * side + y) * side + halo) * channels, (side - 2 * halo) * channels);
+    for (size_t y = halo; y < height - halo; ++y) {
+      const auto row = output.subspan(((image * height + y) * width + halo) * channels, (width - 2 * halo) * channels);
       cores[image].insert(cores[image].end(), row.begin(), row.end());
     }
   }
@@ -57,23 +59,22 @@ Array compute_known_answer(const Network& network, const Backend& backend) {
   const WindowGrid grid = answer_grid(network.graph);
   const auto plan = backend.plan(network, {1, grid.side_px(), grid.side_px(), 1});
   return {known_answer_dimensions(network.graph),
-          run_pattern(network.graph, *plan->open_session(1), grid.side_px(), grid.margin_px).front()};
+          run_pattern(network.graph, *plan->open_session(1), grid.side_px(), grid.side_px(), grid.margin_px).front()};
 }
 
-double known_answer_error(const Model& model, Session& session) {
+double known_answer_error(const Model& model, Session& session, int width_px, int height_px) {
   const Graph& graph = model.network.graph;
-  const WindowGrid grid = window_grid(graph);
-  const int halo_px = grid.halo_px();
-  const int side = (grid.side_px() - 2 * halo_px) / graph.output_stride_px();
+  const int halo_px = window_grid(graph).halo_px();
+  const Rect compared = Rect{0, 0, width_px - 2 * halo_px, height_px - 2 * halo_px}.tiles(graph.output_stride_px());
   const size_t period = model.known_answer.dimensions[0], channels = model.known_answer.dimensions[2];
   std::vector<float> expected;
-  expected.reserve(channels * side * side);
-  for_each_pixel({0, 0, side, side}, [&](int x, int y) {
+  expected.reserve(channels * compared.area());
+  for_each_pixel(compared, [&](int x, int y) {
     const float* pixel = &model.known_answer.values[(y % period * period + x % period) * channels];
     expected.insert(expected.end(), pixel, pixel + channels);
   });
   double worst = 0;
-  for (const std::vector<float>& core : run_pattern(graph, session, grid.side_px(), halo_px))
+  for (const std::vector<float>& core : run_pattern(graph, session, width_px, height_px, halo_px))
     worst = std::max(worst, relative_l2_error(core, expected));
   return worst;
 }

@@ -12,7 +12,7 @@ Array compute_known_answer(const Network& network, const Backend& backend);
 /// The dimensions that `compute_known_answer` gives: height, width, channels.
 std::vector<int> known_answer_dimensions(const Graph& graph);
 
-/// The worst relative L2 error in the batch, on a session planned for the model's window grid.
-double known_answer_error(const Model& model, Session& session);
+/// The worst relative L2 error in the batch, on a session planned for windows of that size with the model's halo.
+double known_answer_error(const Model& model, Session& session, int width_px, int height_px);
 
 }  // namespace scanstain

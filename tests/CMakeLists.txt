@@ -17,12 +17,21 @@ if(SCANSTAIN_GPU_CHECK_ONLY)
 endif()
 
 include(cuda/plant_faults.cmake)
+add_library(fuzzed_parsers fuzz/parsers.cpp)
+target_link_libraries(fuzzed_parsers PUBLIC service engine_cases)
+target_compile_options(fuzzed_parsers PRIVATE -O1)
+if(SCANSTAIN_SANITISE MATCHES fuzzer)
+  add_executable(fuzzer fuzz/fuzzer.cpp)
+  target_link_libraries(fuzzer PRIVATE fuzzed_parsers -fsanitize=fuzzer)
+endif()
+
 add_executable(unit-tests
+  calibration/scan_calibration_test.cpp firmware-host/mosaic_test.cpp firmware-host/service_test.cpp
   calibration/statistics_test.cpp common/common_test.cpp cuda/emulated_kernels_test.cpp cuda/fragment_layout_test.cpp
   cuda/planted_faults_test.cpp firmware-host/pipeline_test.cpp io/reading_test.cpp io/writing_test.cpp
   model/cpu_backend_test.cpp model/graph_test.cpp model/model_file_test.cpp model/star_convex_test.cpp
   model/training_test.cpp)
-target_link_libraries(unit-tests PRIVATE tools engine_cases emulator)
+target_link_libraries(unit-tests PRIVATE tools fuzzed_parsers emulator)
 target_include_directories(unit-tests SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_compile_definitions(unit-tests PRIVATE SCANSTAIN_REFERENCE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/reference")
 target_compile_options(unit-tests PRIVATE -O1)
@@ -47,11 +56,15 @@ if(CUTE_INCLUDE_DIR AND CUDAToolkit_FOUND)
     COMPILE_OPTIONS "${cute_options};-DSCANSTAIN_WITH_CUTE" SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
-foreach(tag references emulator pipeline model io calibration common bfloat16 cute gpu)
+foreach(tag references emulator pipeline service model io calibration common bfloat16 cute gpu)
   add_test(NAME ${tag} COMMAND unit-tests [${tag}])
 endforeach()
 set_tests_properties(bfloat16 cute gpu PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: ")
 
-set(SCANSTAIN_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest, tifffile, shapely and lxml")
-add_test(NAME command-line COMMAND ${SCANSTAIN_PYTHON} -B -m pytest -q -rs -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/tools)
-set_tests_properties(command-line PROPERTIES ENVIRONMENT SCANSTAIN=$<TARGET_FILE:scanstain>)
+set(SCANSTAIN_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest, protobuf, tifffile, shapely and lxml")
+set(pytest ${SCANSTAIN_PYTHON} -B -m pytest -q -rs -p no:cacheprovider)
+add_test(NAME command-line COMMAND ${pytest} test_inputs.py test_outputs.py)
+add_test(NAME service-scans COMMAND ${pytest} test_scans.py test_access.py)
+add_test(NAME service-disk COMMAND ${pytest} test_durability.py test_watching.py)
+set_tests_properties(command-line service-scans service-disk PROPERTIES
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/tools ENVIRONMENT SCANSTAIN=$<TARGET_FILE:scanstain>)

@@ -10,6 +10,9 @@ namespace {
 constexpr float kOffset = 400, kReadNoise = 12, kWhite = 6000, kEdgeUm = 0.8F, kRingUm = 1.6F;
 constexpr double kReachUm = 8;
 
+// The lattice is turned, so that nuclei do not all fall alike on a network's strides or on the survey's blocks.
+constexpr double kLatticeCosine = 0.96, kLatticeSine = 0.28;
+
 uint32_t pair_key(int a, int b) { return hashed_bits(a, b); }
 
 }  // namespace
@@ -35,7 +38,9 @@ float SyntheticSlide::smooth_field(uint32_t stream, double x, double y) const {
 }
 
 std::optional<SyntheticSlide::Blob> SyntheticSlide::nucleus_at(int column, int row) const {
-  const double spacing = settings_.spacing_um, x = (column + 0.5) * spacing, y = (row + 0.5) * spacing;
+  const double spacing = settings_.spacing_um;
+  const double x = (column * kLatticeCosine - row * kLatticeSine) * spacing,
+               y = (column * kLatticeSine + row * kLatticeCosine) * spacing;
   const double u = 2 * x / (info_.width * settings_.pixel_size_um) - 1;
   const double v = 2 * y / (info_.height * settings_.pixel_size_um) - 1;
   const bool on_island = u * u * u * u + v * v * v * v < 0.82 + 0.1 * smooth_field(1, 4 * u, 4 * v);
@@ -46,8 +51,9 @@ std::optional<SyntheticSlide::Blob> SyntheticSlide::nucleus_at(int column, int r
   blob.long_radius_um = lymphocyte ? random.uniform(2.6F, 3.1F) : random.uniform(3.6F, 4.7F);
   blob.short_radius_um = blob.long_radius_um * (lymphocyte ? random.uniform(0.9F, 1) : random.uniform(0.6F, 0.9F));
   const float play_um = std::max(0.F, static_cast<float>(spacing) / 2 - blob.long_radius_um) + 0.4F;
-  blob.x_um = x + random.uniform(-play_um, play_um);
-  blob.y_um = y + random.uniform(-play_um, play_um);
+  const double along = random.uniform(-play_um, play_um), across = random.uniform(-play_um, play_um);
+  blob.x_um = x + along * kLatticeCosine - across * kLatticeSine;
+  blob.y_um = y + along * kLatticeSine + across * kLatticeCosine;
   blob.angle = random.uniform(0, kPi);
   blob.brightness = lymphocyte ? random.uniform(0.7F, 1) : random.uniform(0.25F, 0.5F);
   blob.cd3 = lymphocyte;
@@ -55,10 +61,20 @@ std::optional<SyntheticSlide::Blob> SyntheticSlide::nucleus_at(int column, int r
   return blob;
 }
 
+Rect SyntheticSlide::lattice_near(const Rect& region) const {
+  const Rect reach = region.grown(ceil_int(kReachUm / settings_.pixel_size_um));
+  const double scale = settings_.pixel_size_um / settings_.spacing_um;
+  Rect points;
+  for (const int x : {reach.x, reach.right()})
+    for (const int y : {reach.y, reach.bottom()})
+      points = points.joined({floor_int((x * kLatticeCosine + y * kLatticeSine) * scale),
+                              floor_int((y * kLatticeCosine - x * kLatticeSine) * scale), 2, 2});
+  return points;
+}
+
 std::vector<SyntheticSlide::Blob> SyntheticSlide::nuclei_near(const Rect& region) const {
   std::vector<Blob> blobs;
-  const Rect reach = region.grown(ceil_int(kReachUm / settings_.pixel_size_um));
-  for_each_pixel(reach.scaled(settings_.pixel_size_um / settings_.spacing_um), [&](int column, int row) {
+  for_each_pixel(lattice_near(region), [&](int column, int row) {
     if (const auto blob = nucleus_at(column, row)) blobs.push_back(*blob);
   });
   return blobs;
@@ -66,8 +82,7 @@ std::vector<SyntheticSlide::Blob> SyntheticSlide::nuclei_near(const Rect& region
 
 int64_t SyntheticSlide::count_nuclei() const {
   int64_t count = 0;
-  for_each_pixel(info_.bounds().scaled(settings_.pixel_size_um / settings_.spacing_um),
-                 [&](int column, int row) { count += nucleus_at(column, row) ? 1 : 0; });
+  for_each_pixel(lattice_near(info_.bounds()), [&](int column, int row) { count += nucleus_at(column, row) ? 1 : 0; });
   return count;
 }
 

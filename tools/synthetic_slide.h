@@ -32,6 +32,7 @@ class SyntheticSlide final : public Slide {
   int64_t count_nuclei() const;
 
  private:
+  Rect lattice_near(const Rect& region) const;
   std::optional<Blob> nucleus_at(int column, int row) const;
   float smooth_field(uint32_t stream, double x, double y) const;
   void draw(const Blob& blob, int channel, ImageF& light) const;

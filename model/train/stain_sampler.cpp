@@ -19,7 +19,7 @@ StainSampler::StainSampler(std::vector<const StainedImage*> images) : images_(st
   for (size_t i = 0; i < images_.size(); ++i) {
     const Image16& nuclear = images_[i]->planes[0];
     for_each_pixel(nuclear.rect.tiles(kPlacePx), [&](int column, int row) {
-      const Rect place = nuclear.rect.intersection({column * kPlacePx, row * kPlacePx, kPlacePx, kPlacePx});
+      const Rect place = nuclear.rect.tile(column, row, kPlacePx);
       double bright = 0;
       for_each_pixel(place, [&](int x, int y) {
         bright += images_[i]->ranges[0].normalise(nuclear.at(x, y)) > kNucleusLevel ? 1 : 0;
@@ -50,10 +50,11 @@ void StainSampler::operator()(Random& random, int side_px, std::span<float> inpu
 
   ImageF nuclear = draw(0);
   if (random.chance(0.15F)) soften(nuclear, random.uniform(0, 0.6F));
-  // Users stain whole slides and parts of them, so the model must know both normalisations.
+  // A scan's statistics are estimates, and rounded. Over a wide range of them the model should answer alike.
   Exposure exposure{.gain = random.chance(0.5F) ? image.gain_alone : 1};
-  exposure.gain *= random.log_uniform(0.88F, 1.14F);
-  if (random.chance(0.25F)) exposure = {exposure.gain, random.uniform(-0.02F, 0.03F), random.uniform(0, 0.02F)};
+  exposure.gain *= random.log_uniform(0.6F, 1.65F);
+  if (random.chance(0.7F)) exposure.offset = random.uniform(-0.03F, 0.04F);
+  if (random.chance(0.25F)) exposure.noise = random.uniform(0, 0.02F);
   write_input(nuclear, exposure, random, input);
   for (size_t stain = 0; stain < 2; ++stain) {
     const ImageF plane = draw(static_cast<int>(1 + stain));

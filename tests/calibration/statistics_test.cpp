@@ -103,7 +103,7 @@ TEST_CASE("the gate keeps dim tissue and drops glass", "[calibration]") {
   Survey survey;
   const int patch_px = patch_side_px(kPixelUm);
   const Image<Patch> patches = survey.add(image, patch_px);
-  const TissueGate gate(patches, patch_px * kPixelUm, fit_statistics(survey));
+  const TissueGate gate(patches, patch_px * kPixelUm, rounded_levels(fit_statistics(survey)));
   for (const auto& blob : SyntheticSlide({kSlide.width, kSlide.height, kPixelUm}).nuclei_near(kSlide))
     for (const int shift : {0, 800})
       REQUIRE(gate.passes({floor_int(blob.x_um) + shift, floor_int(blob.y_um), 1, 1}, kPixelUm));

@@ -1,4 +1,5 @@
 #include "firmware-host/slide_job.h"
+#include "firmware-host/summary.h"
 #include "model/architectures.h"
 #include "model/cpu/cpu_backend.h"
 #include "model/model_file.h"
@@ -50,8 +51,9 @@ TEST_CASE("results are the same for any order of blocks, thread count and batch 
     Networks networks = make_networks(batch);
     ThreadPool pool(threads);
     SlideJob job({"slide", "Hoechst", {slide.info().bounds(), 0.325}}, networks, folder / name);
-    const std::vector<int> blocks = shuffled_indices(job.block_count(), order);
-    pool.run(job.block_count(), [&](int i, int) { job.add_block(slide.read(0, job.block_rect(blocks[i]))); });
+    const std::vector<int> blocks = shuffled_indices(job.image().block_count(), order);
+    pool.run(job.image().block_count(),
+             [&](int i, int) { job.add_block(slide.read(0, job.image().block_rect(blocks[i]))); });
     CHECK(job.finish(pool, silent).counts.total > 1000);
     const Image16 cd3 = open_slide(folder / name / "stain.ome.tif")->read(1, slide.info().bounds());
     return std::tuple(read_file(folder / name / "cells.csv"), read_file(folder / name / "cells.geojson"), cd3.pixels);
@@ -59,17 +61,50 @@ TEST_CASE("results are the same for any order of blocks, thread count and batch 
   CHECK((run("a", 1, 1, 1) == run("b", 3, 4, 2)));
 }
 
+TEST_CASE("working while blocks arrive changes nothing, and redoes only what a new estimate outdates", "[pipeline]") {
+  const SyntheticSlide slide({6144, 5120, 0.2});
+  const ScratchFolder folder;
+  Networks networks = make_networks();
+  ThreadPool pool(2);
+  std::vector<Image16> blocks(slide.info().bounds().tile_count(WorkingImage::kBlockPx));
+  pool.run(static_cast<int>(blocks.size()), [&](int i, int) { blocks[i] = slide.read(0, slide.info().bounds().tile(i, WorkingImage::kBlockPx)); });
+  struct Windows final : Progress {
+    int64_t stained = 0;
+    void begin(const std::string& stage, int64_t steps) override { stained += stage == "staining" ? steps : 0; }
+  };
+  const auto run = [&](const std::string& name, bool keeps_pace, const std::optional<Normalisation>& given) {
+    SlideJob job({"slide", "", {slide.info().bounds(), 0.2}}, networks, folder / name);
+    if (given) job.fix_normalisation(*given, "given");
+    Windows windows;
+    std::atomic<int> shown_early = 0;
+    for (const Image16& block : blocks) {
+      job.add_block(block);
+      const auto listener = [&](const SlideAnalysis&, int, bool is_final) {
+        shown_early += &block != &blocks.back() && is_final == given.has_value() ? 1 : 0;
+      };
+      while (keeps_pace && job.advance(pool, windows, listener)) continue;
+    }
+    job.finish(pool, windows);
+    CHECK((shown_early > 0) == keeps_pace);
+    return std::pair(read_file(folder / name / "cells.geojson"), windows.stained);
+  };
+  const auto at_once = run("a", false, {}), estimating = run("b", true, {});
+  CHECK((estimating.first == at_once.first));
+  CHECK(estimating.second < 3 * at_once.second);
+  CHECK((run("c", true, read_summary(folder / "a/summary.json").normalisation) == at_once));
+}
+
 TEST_CASE("each nucleus is found once and in place, on borders as elsewhere", "[pipeline]") {
   const double pixel_um = GENERATE(0.227, 0.65, 1.3);
   Prepared prepared({round_int(1150 / pixel_um), round_int(820 / pixel_um), pixel_um, 12});
   Networks networks = make_networks();
-  const SlideAnalysis analysis(NormalisedImage(prepared.working), networks, prepared.folder.path, prepared.pool,
-                               silent);
+  SlideAnalysis analysis(NormalisedImage(prepared.working), networks, prepared.folder.path);
+  analysis.advance(prepared.pool, silent);
   std::vector<Cell> cells;
   for (int tile = 0; tile < analysis.nuclei.tile_count(); ++tile)
     for (Cell& cell : analysis.cells(tile)) cells.push_back(std::move(cell));
   const auto truth = prepared.slide.nuclei_near(prepared.slide.info().bounds());
-  const CoreGrid grid = analysis.nuclear.core_grid(networks.nuclei.model());
+  const CoreGrid grid = analysis.nuclear.core_grid(networks.nuclei);
   int on_borders = 0, wrong_on_borders = 0, wrong = 0;
   double drift_um = 0;
   for (const auto& blob : truth) {
@@ -99,12 +134,13 @@ TEST_CASE("windows with halos give what one run over the whole slide gives", "[p
   const Model model = starter_model(ModelKind::kStain);
   NetworkRunner runner(model, {"cpu", Precision::kFloat32}, silent);
   const NormalisedImage nuclear(prepared.working);
-  const VirtualStain stains(nuclear, runner, prepared.folder.path, prepared.pool, silent);
-  const CoreGrid grid = nuclear.core_grid(model);
+  VirtualStain stains(nuclear, runner, prepared.folder.path);
+  stains.advance(prepared.pool, silent);
+  const CoreGrid grid = nuclear.core_grid(runner);
   const Rect bounds = prepared.slide.info().bounds();
   const Rect whole =
-      Rect{grid.origin_x, grid.origin_y, bounds.width + 16, bounds.height + 16}.grown(runner.grid().margin_px);
-  const IntensityRange range = nuclear.statistics.range(model.range_rule);
+      Rect{grid.first.x, grid.first.y, bounds.width + 16, bounds.height + 16}.grown(runner.grid().margin_px);
+  const IntensityRange range = nuclear.range(model);
   const std::vector<float> logits =
       run_on(runner.backend(), model.network, {1, whole.height, whole.width, 1}, nuclear.sample(whole, 1.3).pixels, 2,
              InputScaling::from_range(range.low, range.high));
@@ -130,8 +166,10 @@ TEST_CASE("blended windows add up to one and hide their borders", "[pipeline]") 
     model.network = network;
     NetworkRunner runner(parse_model(serialise_model(model), "test"), {"cpu", Precision::kFloat32}, silent);
     REQUIRE(runner.grid().blended);
-    border = nuclear.core_grid(model).core(2, 0).x;
-    return VirtualStain(nuclear, runner, prepared.folder.path, prepared.pool, silent).sample(kCd8, inner, 1.3);
+    border = nuclear.core_grid(runner).core({2, 0}).x;
+    VirtualStain stains(nuclear, runner, prepared.folder.path);
+    stains.advance(prepared.pool, silent);
+    return stains.sample(kCd8, inner, 1.3);
   };
   Network network = with_formula_weights(hoechstgan_generator(Layout::kMutual, Norm::kInstance, 4));
   const ImageF varied = stain(network);

@@ -51,7 +51,7 @@ double self_test_error(const Model& model) {
   const int side = window_grid(model.network.graph).side_px();
   const auto plan = make_cpu_backend(Precision::kFloat32)
                         ->plan(model.network, {2, side, side, 1}, window_grid(model.network.graph).halo_px());
-  return known_answer_error(model, *plan->open_session(2));
+  return known_answer_error(model, *plan->open_session(2), side, side);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,9 @@ import tifffile
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("SCANSTAIN", str(ROOT / "build/scanstain"))
+sys.path += [str(ROOT / "tools/benchmarks"), str(ROOT / "tools/client"), str(Path(PROGRAM).parent)]
+
+from service_process import ServiceProcess  # noqa: E402
 
 
 def run(*arguments, **options):
@@ -68,3 +72,9 @@ def nuclear(slide):
 @pytest.fixture(scope="session")
 def stained(slide):
     return Result(slide, slide.parent / "result")
+
+
+@pytest.fixture(scope="session")
+def service(tmp_path_factory):
+    with ServiceProcess(tmp_path_factory.mktemp("service") / "data") as process:
+        yield process

@@ -10,7 +10,8 @@ namespace scanstain {
 
 struct Interrupted : Error {
   int signal;
-  explicit Interrupted(int number) : Error("interrupted; nothing was written"), signal(number) {}
+  explicit Interrupted(int number, const char* outcome = "nothing was written")
+      : Error("interrupted; ", outcome), signal(number) {}
 };
 
 /// Progress on stderr: a bar on a terminal, and otherwise a line for each stage and every half minute. While one

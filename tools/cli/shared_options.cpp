@@ -1,4 +1,6 @@
 #include "common/error.h"
+#include "io/slide_choices.h"
+#include "io/sources/scan_source.h"
 #include "model/model_file.h"
 #include "tools/cli/commands.h"
 
@@ -19,6 +21,14 @@ void add_input_options(CLI::App& command, InputChoices& input) {
   command.add_option("--pixel-size", input.pixel_size_um, "In micrometres (default: from the file)");
 }
 
+void add_source_options(CLI::App& command, SourceChoices& sources) {
+  command.add_option("--channel", sources.channel, "The nuclear channel's name in scans on disk (default: by name)");
+  command
+      .add_option("--pixel-size", sources.pixel_size_um,
+                  "In micrometres, for scans on disk (default: from their files)")
+      ->check(within(kFinestPixelUm, kCoarsestPixelUm));
+}
+
 void add_threads_option(CLI::App& command, int& threads) {
   threads = available_cores();
   command.add_option("--threads", threads, "CPU threads (default: all cores)")->check(within(1, 256));
@@ -37,6 +47,11 @@ void add_engine_options(CLI::App& command, EngineOptions& engine) {
       ->transform(CLI::IsMember({"auto", "fp32", "bf16", "fp16"}, CLI::ignore_case));
   command.add_option("--batch", engine.batch, "Images in one run of a network")->check(within(1, 256));
   add_threads_option(command, engine.threads);
+}
+
+void add_model_options(CLI::App& command, ModelChoices& models) {
+  command.add_option("--model", models.stain, "A staining model (default: the starter model)");
+  command.add_option("--nucleus-model", models.nuclei, "A nucleus model (default: the starter model)");
 }
 
 Model chosen_model(const Path& path, ModelKind kind) { return path.empty() ? starter_model(kind) : load_model(path); }

@@ -1,5 +1,6 @@
 #include <iostream>
 
+#include "firmware-host/summary.h"
 #include "tools/cli/commands.h"
 #include "tools/cli/console_progress.h"
 
@@ -8,18 +9,22 @@ namespace {
 
 struct StainArguments {
   InputChoices input;
-  Path folder, model, nucleus_model;
+  Path folder, statistics;
+  ModelChoices models;
   EngineOptions engine;
   bool quiet = false;
 };
 
 Counts stain(const StainArguments& arguments) {
   const SlideInput input(arguments.input);
+  std::optional<Normalisation> given;
+  if (!arguments.statistics.empty() && !(given = read_summary(arguments.statistics).normalisation))
+    throw Error("--statistics: ", arguments.statistics.string(),
+                " has none; that slide showed no tissue, or is from version 0.1");
   ConsoleProgress progress(arguments.quiet);
-  Networks networks(chosen_model(arguments.model, ModelKind::kStain),
-                    chosen_model(arguments.nucleus_model, ModelKind::kNuclei), arguments.engine, progress);
+  Networks networks(arguments.models.load_stain(), arguments.models.load_nuclei(), arguments.engine, progress);
   ThreadPool pool(arguments.engine.threads);
-  return stain_file(input, networks, arguments.folder, pool, progress).counts;
+  return stain_file(input, networks, arguments.folder, pool, progress, given).counts;
 }
 
 }  // namespace
@@ -30,13 +35,13 @@ void add_stain_command(CLI::App& app) {
   command.footer("Example: scanstain stain slide.ome.tif -o results --channel DAPI");
   add_input_options(command, arguments->input);
   command.add_option("-o,--output", arguments->folder, "The folder for the results")->required();
-  command.add_option("--model", arguments->model, "A staining model (default: the starter model)");
-  command.add_option("--nucleus-model", arguments->nucleus_model, "A nucleus model (default: the starter model)");
+  command.add_option("--statistics", arguments->statistics,
+                     "Normalise as in this summary.json (default: the slide's own)");
+  add_model_options(command, arguments->models);
   add_engine_options(command, arguments->engine);
   add_quiet_flag(command, arguments->quiet);
   command.callback([arguments] {
-    const Counts counts = stain(*arguments);
-    std::cout << counts.total << " nuclei; predicted " << counts.cd3 << " CD3+ and " << counts.cd8 << " CD8+\n"
+    std::cout << counts_sentence(stain(*arguments)) << '\n'
               << "Report: " << printable(arguments->folder / "report.html") << '\n';
   });
 }

@@ -62,7 +62,8 @@ double accuracy(const Model& model, const std::vector<const Example*>& examples,
   ObjectMatches matches;
   for (const Example* example : examples) {
     const auto working = working_image(*example, model, job.scratch_folder);
-    const NucleusSet nuclei(NormalisedImage(*working), runner, job.scratch_folder, pool, silent);
+    NucleusSet nuclei(NormalisedImage(*working), runner, job.scratch_folder);
+    nuclei.advance(pool, silent);
     matches.add(nuclei.labels(example->labels.rect), example->labels);
   }
   return matches.accuracy();

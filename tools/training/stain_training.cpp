@@ -108,7 +108,8 @@ JudgedCells judge_cells(const TrainingJob& job, const TrainingFile& file, Networ
   Progress silent;
   WorkingImage working(input.description.grid, networks.finest_pixel_um(), job.scratch_folder);
   working.add_slide(*input.slide, input.channel, pool, silent);
-  const SlideAnalysis analysis(NormalisedImage(working), networks, job.scratch_folder, pool, silent);
+  SlideAnalysis analysis(NormalisedImage(working), networks, job.scratch_folder);
+  analysis.advance(pool, silent);
   const double scale = input.description.grid.pixel_size_um / job.model_pixel_size_um;
   const double radius_px = networks.stain.model().cell_thresholds.radius_um / job.model_pixel_size_um;
   const auto is_positive = [&](const Cell& cell, int role) {

@@ -1,0 +1,66 @@
+#include "calibration/shading.h"
+
+#include <numeric>
+
+namespace scanstain {
+namespace {
+
+/// The point before `share` of the way along `count` points, and how far past it that is.
+std::pair<int, float> locate(double share, int count) {
+  const int before = std::min(floor_int(share * (count - 1)), count - 2);
+  return {before, static_cast<float>(share * (count - 1) - before)};
+}
+
+SCANSTAIN_VECTORISED void correct_row(uint16_t* pixels, int count, const float* gains, const float* offsets,
+                                      ptrdiff_t next_row, float past, float brightest) {
+  for (int x = 0; x < count; ++x) {
+    const float gain = gains[x] + past * (gains[x + next_row] - gains[x]);
+    const float offset = offsets[x] + past * (offsets[x + next_row] - offsets[x]);
+    pixels[x] =
+        static_cast<uint16_t>(std::min(brightest, std::max(0.F, static_cast<float>(pixels[x]) * gain + offset)));
+  }
+}
+
+}  // namespace
+
+double grid_value(const ImageF& grid, double across, double down) {
+  const auto [x, right] = locate(across, grid.rect.width);
+  const auto [y, lower] = locate(down, grid.rect.height);
+  return std::lerp(std::lerp(grid.at(x, y), grid.at(x + 1, y), right),
+                   std::lerp(grid.at(x, y + 1), grid.at(x + 1, y + 1), right), lower);
+}
+
+double ShadingFields::difference(const ShadingFields* other) const {
+  double lowest = INFINITY, highest = 0;
+  for_each_pixel(flat.rect, [&](int x, int y) {
+    const double across = x / (flat.rect.width - 1.0), down = y / (flat.rect.height - 1.0);
+    const double ratio = flat.at(x, y) / (other != nullptr ? grid_value(other->flat, across, down) : 1);
+    lowest = std::min(lowest, ratio);
+    highest = std::max(highest, ratio);
+  });
+  return 1 - lowest / highest;
+}
+
+ShadingCorrection::ShadingCorrection(const ShadingFields& fields)
+    : frame_height_(fields.frame_height),
+      gains_({0, 0, fields.frame_width, fields.flat.rect.height}),
+      offsets_(gains_.rect) {
+  const std::vector<float>& dark = fields.dark.pixels;
+  const double pedestal = std::accumulate(dark.begin(), dark.end(), 0.0) / static_cast<double>(dark.size());
+  for_each_pixel(gains_.rect, [&](int x, int row) {
+    const double across = (x + 0.5) / fields.frame_width, down = row / (gains_.rect.height - 1.0);
+    const double gain = 1 / grid_value(fields.flat, across, down);
+    gains_.at(x, row) = static_cast<float>(gain);
+    offsets_.at(x, row) = static_cast<float>(pedestal - gain * grid_value(fields.dark, across, down) + 0.5);  // rounds
+  });
+}
+
+void ShadingCorrection::apply(Image16& part, uint16_t brightest) const {
+  for (int y = part.rect.y; y < part.rect.bottom(); ++y) {
+    const auto [row, past] = locate((y + 0.5) / frame_height_, gains_.rect.height);
+    correct_row(&part.at(part.rect.x, y), part.rect.width, &gains_.at(part.rect.x, row), &offsets_.at(part.rect.x, row),
+                gains_.rect.width, past, brightest);
+  }
+}
+
+}  // namespace scanstain

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "firmware-host/service/live_view.h"
+
+namespace scanstain {
+
+/// The models, with their weights, and where to run them.
+struct Engine {
+  Model stain, nuclei;
+  EngineOptions options;
+};
+
+/// Analyses one frame by itself. The slide's own windows are larger than a frame, and wait for its neighbours; this
+/// gives subscribers its middle at once. For one thread.
+class Previewer {
+ public:
+  /// What it remembers of a slide.
+  struct Memory {
+    std::unique_ptr<Survey> survey;
+    Levels levels;
+    int frames = 0, frames_at_fit = 0;
+    Rect largest_view;
+  };
+
+  Previewer(const Engine& engine, Path scratch_folder) : engine_(engine), scratch_folder_(std::move(scratch_folder)) {}
+
+  void show(const Spool& spool, const wire::SpooledFrame& frame, LiveView& view, Memory& memory);
+
+ private:
+  int context_px(double pixel_size_um) const;
+  Networks& networks_for(const SlideGrid& view);
+
+  const Engine& engine_;
+  const Path scratch_folder_;
+  ThreadPool pool_{1};
+  std::optional<Networks> networks_;
+  SlideGrid planned_view_{};
+};
+
+}  // namespace scanstain

@@ -1,0 +1,102 @@
+#include "io/sources/scan_source.h"
+
+#include <boost/algorithm/string/case_conv.hpp>
+
+#include "io/slide_choices.h"
+
+namespace scanstain {
+
+namespace fs = std::filesystem;
+
+std::unique_ptr<ScanSource> open_scan_source(const Path& path, const SourceChoices& choices) {
+  std::error_code absent;
+  if (fs::exists(path / "acquisition parameters.json", absent)) return open_squid_folder(path, choices);
+  if (fs::exists(path / "NDTiff.index", absent)) return open_ndtiff_folder(path, choices);
+  const std::string extension = boost::to_lower_copy(path.extension().string());
+  const bool is_tiff = extension == ".tif" || extension == ".tiff" || extension == ".btf" || extension == ".qptiff";
+  const bool awaits_its_index = path.filename().string().find("NDTiffStack") != std::string::npos;
+  return is_tiff && !awaits_its_index && fs::is_regular_file(path, absent) ? open_slide_file(path, choices) : nullptr;
+}
+
+std::string file_signature(const Path& path) {
+  std::error_code no_size, no_time;
+  const auto size = fs::file_size(path, no_size);
+  const auto time = fs::last_write_time(path, no_time);
+  return no_size || no_time ? "" : text(size, ' ', time.time_since_epoch().count(), ' ');
+}
+
+std::string source_signature(const Path& path) {
+  std::error_code absent;
+  const auto changed = [&](const Path& folder) {
+    return fs::last_write_time(folder, absent).time_since_epoch().count();
+  };
+  if (!fs::is_directory(path, absent)) return file_signature(path);
+  return text(file_signature(path / "NDTiff.index"), changed(path), ' ', changed(path / "0"));
+}
+
+bool Stillness::observe(const std::string& signature, Seconds quiet_time) {
+  const auto now = std::chrono::steady_clock::now();
+  if (!signature.empty() && signature == signature_) return now - since_ >= quiet_time;
+  signature_ = signature;
+  since_ = now;
+  return false;
+}
+
+std::string scan_key(const Path& path, const std::string& identity) {
+  return text(std::hex, fnv1a(fs::weakly_canonical(path).string()), '-', fnv1a(identity));
+}
+
+std::optional<std::string> pick_nuclear_channel(const std::vector<std::string>& names, const std::string& wanted,
+                                                bool has_seen_all) {
+  if (names.empty() || !has_seen_all) return std::nullopt;
+  SlideInfo info;
+  info.channel_names = names;
+  // Microscopes often name a channel after its light, and 405 nm excites Hoechst.
+  const auto is_violet = [](const std::string& name) { return name.find("405") != std::string::npos; };
+  try {
+    return names[choose_nuclear_channel(info, wanted)];
+  } catch (const Error&) {
+    if (!wanted.empty() || std::count_if(names.begin(), names.end(), is_violet) != 1) throw;
+    return *std::find_if(names.begin(), names.end(), is_violet);
+  }
+}
+
+std::vector<Rect> cut_into_frames(const Rect& bounds, int width, int height, double overlap) {
+  width = std::min(width, bounds.width);
+  height = std::min(height, bounds.height);
+  const auto starts = [&](int length, int side) {
+    const int steps = ceil_div(length - side, std::max(1, round_int(side * (1 - overlap))));
+    std::vector<int> found{0};
+    for (int64_t step = 1; step <= steps; ++step) found.push_back(static_cast<int>(step * (length - side) / steps));
+    return found;
+  };
+  const std::vector<int> lefts = starts(bounds.width, width), tops = starts(bounds.height, height);
+  if (lefts.size() * tops.size() > kMostFrames)
+    throw Error("that would be more than ", kMostFrames, " frames; make them larger");
+  std::vector<Rect> frames;
+  for (const int top : tops)
+    for (const int left : lefts) frames.push_back({bounds.x + left, bounds.y + top, width, height});
+  return frames;
+}
+
+wire::Field field_at(int index, const Rect& rect, double pixel_size_um) {
+  wire::Field field;
+  field.set_index(index);
+  field.set_x_um((rect.x + rect.width / 2.0) * pixel_size_um);
+  field.set_y_um((rect.y + rect.height / 2.0) * pixel_size_um);
+  field.set_width(rect.width);
+  field.set_height(rect.height);
+  return field;
+}
+
+wire::Begin describe_slide(const SlideInfo& info, int channel, double pixel_size_um) {
+  wire::Begin begin;
+  begin.set_pixel_size_um(pixel_size_um);
+  begin.set_bit_depth(info.bits);
+  begin.set_channel_name(valid_utf8(info.channel_names[channel]));
+  begin.set_synthetic(info.synthetic);
+  for (const std::string& notice : info.notices) begin.add_notices(valid_utf8(notice));
+  return begin;
+}
+
+}  // namespace scanstain

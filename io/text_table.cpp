@@ -1,0 +1,89 @@
+#include "io/text_table.h"
+
+#include <algorithm>
+#include <boost/algorithm/string/trim.hpp>
+#include <boost/tokenizer.hpp>
+#include <charconv>
+#include <cmath>
+
+#include "common/error.h"
+
+namespace scanstain {
+namespace {
+
+constexpr size_t kLargestTableBytes = 64 << 20;
+
+std::vector<std::string> split(const std::string& line, char separator) {
+  const boost::escaped_list_separator<char> rule("", std::string(1, separator), "\"");
+  std::vector<std::string> cells;
+  for (const std::string& cell : boost::tokenizer(line, rule)) cells.push_back(boost::trim_copy(cell));
+  return cells;
+}
+
+/// Its ASCII letters and digits in lower case; that leaves out a byte order mark too.
+std::string heading_key(const std::string& heading) {
+  std::string key;
+  for (const unsigned char letter : heading)
+    if (letter < 0x80 && std::isalnum(letter) != 0) key += static_cast<char>(std::tolower(letter));
+  return key;
+}
+
+/// Empty unless all are there.
+std::vector<size_t> find_columns(const std::vector<std::string>& header, const std::vector<std::string>& wanted,
+                                 const Path& path) {
+  std::vector<size_t> places;
+  for (const std::string& name : wanted) {
+    const auto matches = [&](const std::string& heading) { return heading_key(heading) == heading_key(name); };
+    const auto found = std::find_if(header.begin(), header.end(), matches);
+    if (found == header.end()) return {};
+    if (std::any_of(found + 1, header.end(), matches))
+      throw Error(path.string(), " has two columns called '", name, "'");
+    places.push_back(found - header.begin());
+  }
+  return places;
+}
+
+}  // namespace
+
+TextTable::TextTable(const Path& path, std::vector<std::string> columns) : path_(path), columns_(std::move(columns)) {
+  std::istringstream lines(read_small_file(path, kLargestTableBytes));
+  std::vector<size_t> places;
+  size_t header_cells = 0;
+  char separator = 0;
+  std::string line;
+  for (int number = 1; std::getline(lines, line); ++number) {
+    if (places.empty()) {
+      for (const char candidate : {',', ';', '\t'}) {
+        const std::vector<std::string> header = split(line, separator = candidate);
+        header_cells = header.size();
+        if (!(places = find_columns(header, columns_, path)).empty()) break;
+      }
+      continue;
+    }
+    std::vector<std::string> cells = split(line, separator);
+    while (!cells.empty() && cells.back().empty()) cells.pop_back();
+    if (cells.empty()) continue;
+    if (cells.size() > header_cells) throw Error(path.string(), ", line ", number, ", has more cells than the header");
+    cells.resize(header_cells);
+    Row& row = rows_.emplace_back(Row{number});
+    for (const size_t place : places) row.cells.push_back(cells[place]);
+  }
+  if (!places.empty()) return;
+  std::string names;
+  for (const std::string& name : columns_) names += (names.empty() ? "'" : ", '") + name + "'";
+  throw Error(path.string(), " has no header with the columns ", names, "; it must be UTF-8 text");
+}
+
+double TextTable::number(int row, int column) const {
+  std::string digits = cell(row, column);
+  std::replace(digits.begin(), digits.end(), ',', '.');
+  double value = 0;
+  const char* end = digits.data() + digits.size();
+  const auto [stop, problem] = std::from_chars(digits.data() + (digits.starts_with('+') ? 1 : 0), end, value);
+  if (problem != std::errc() || stop != end || !std::isfinite(value))
+    throw Error(path_.string(), ", line ", rows_[row].line, ": '", cell(row, column), "' under '", columns_[column],
+                "' is not a number");
+  return value;
+}
+
+}  // namespace scanstain

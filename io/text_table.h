@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/file.h"
+
+namespace scanstain {
+
+/// Some columns of a table that a person may have saved from a spreadsheet. Its separator is a comma, a semicolon or
+/// a tab. Letter case, spaces and quotes in the header, blank rows, and rows above the header do not matter.
+class TextTable {
+ public:
+  /// Throws unless one row names all of `columns`.
+  TextTable(const Path& path, std::vector<std::string> columns);
+
+  int row_count() const { return static_cast<int>(rows_.size()); }
+  /// `column` counts within `columns`.
+  const std::string& cell(int row, int column) const { return rows_[row].cells[column]; }
+  /// With a decimal point or comma. Throws if it is no finite number.
+  double number(int row, int column) const;
+
+ private:
+  struct Row {
+    int line;
+    std::vector<std::string> cells;
+  };
+
+  Path path_;
+  std::vector<std::string> columns_;
+  std::vector<Row> rows_;
+};
+
+}  // namespace scanstain

@@ -1,0 +1,65 @@
+"""What the service's tests share."""
+
+import json
+import time
+
+import scanstain_pb2 as wire
+from scanstain_client import Scan, Service
+
+FRAME_WIDTH, FRAME_HEIGHT = 400, 280
+SMALL_FRAMES = ("--frame", f"{FRAME_WIDTH}x{FRAME_HEIGHT}")
+
+
+def cut(image, origin_um=(0, 0), first_index=0, scene=""):
+    """Nine overlapping frames of the test slide, whose pixels are 1 um."""
+    corners = [(x, y) for y in (0, 210, 420) for x in (0, 350, 700)]
+    return [
+        (
+            wire.Field(
+                index=first_index + index,
+                x_um=origin_um[0] + x + FRAME_WIDTH / 2,
+                y_um=origin_um[1] + y + FRAME_HEIGHT / 2,
+                width=FRAME_WIDTH,
+                height=FRAME_HEIGHT,
+                scene=scene,
+            ),
+            image[y : y + FRAME_HEIGHT, x : x + FRAME_WIDTH].copy(),
+        )
+        for index, (x, y) in enumerate(corners)
+    ]
+
+
+def address(service, **options):
+    return Service("localhost", service.port, **options)
+
+
+def begin(service, slide_id, frames=(), **settings):
+    settings = {"pixel_size_um": 1, "bit_depth": 16, "plan": [field for field, _ in frames], **settings}
+    return Scan(address(service), slide_id=slide_id, **settings)
+
+
+def finish(scan, frames):
+    for frame in frames:
+        scan.send(*frame)
+    scan.end()
+    status = scan.wait()
+    assert status.state == wire.Status.DONE, status
+    return status
+
+
+def until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return result
+
+
+def cells(folder):
+    until((folder / "summary.json").exists)
+    return (folder / "cells.csv").read_bytes()
+
+
+def summary(folder):
+    until((folder / "summary.json").exists)
+    return json.loads((folder / "summary.json").read_text())
