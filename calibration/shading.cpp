@@ -21,8 +21,7 @@ SCANSTAIN_VECTORISED void correct_row(uint16_t* pixels, int count, const float* 
   }
 }
 
-}  // namespace
-
+/// Linear interpolation, where (0, 0) and (1, 1) are the first and last points of the grid.
 double grid_value(const ImageF& grid, double across, double down) {
   const auto [x, right] = locate(across, grid.rect.width);
   const auto [y, lower] = locate(down, grid.rect.height);
@@ -30,15 +29,11 @@ double grid_value(const ImageF& grid, double across, double down) {
                    std::lerp(grid.at(x, y + 1), grid.at(x + 1, y + 1), right), lower);
 }
 
-double ShadingFields::difference(const ShadingFields* other) const {
-  double lowest = INFINITY, highest = 0;
-  for_each_pixel(flat.rect, [&](int x, int y) {
-    const double across = x / (flat.rect.width - 1.0), down = y / (flat.rect.height - 1.0);
-    const double ratio = flat.at(x, y) / (other != nullptr ? grid_value(other->flat, across, down) : 1);
-    lowest = std::min(lowest, ratio);
-    highest = std::max(highest, ratio);
-  });
-  return 1 - lowest / highest;
+}  // namespace
+
+double ShadingFields::unevenness() const {
+  const auto [dimmest, brightest] = std::minmax_element(flat.pixels.begin(), flat.pixels.end());
+  return 1 - *dimmest / *brightest;
 }
 
 ShadingCorrection::ShadingCorrection(const ShadingFields& fields)

@@ -10,8 +10,8 @@ struct ShadingFields {
   int frame_width = 0, frame_height = 0;
   ImageF dark, flat;
 
-  /// The widest change in the ratio of the two flat fields, as a share. `other` may be null, for an even field.
-  double difference(const ShadingFields* other) const;
+  /// The share of the light that the dimmest part lacks.
+  double unevenness() const;
 };
 
 /// Corrects frames of one size to (raw - dark) / flat + the mean of dark. Keeping that pedestal keeps the noise on
@@ -28,8 +28,5 @@ class ShadingCorrection {
   int frame_height_;
   ImageF gains_, offsets_;  // each row of the grid, for every column of the frame
 };
-
-/// Linear interpolation, where (0, 0) and (1, 1) are the first and last points of the grid.
-double grid_value(const ImageF& grid, double across, double down);
 
 }  // namespace scanstain

@@ -26,15 +26,13 @@ struct Placement {
     const FramePosition position = position_of(frame.field());
     Image16 image = spool.read(position.index, frame.prescan(), part);
     if (shading && shading->suits(position.width, position.height))
-      shading->apply(image, bytes_per_pixel(spool.slide().begin().bit_depth()) == 1 ? UINT8_MAX : UINT16_MAX);
+      shading->apply(image, brightest_value(spool.slide().begin().bit_depth()));
     return image;
   }
   Image16 read(const Spool& spool, const wire::SpooledFrame& frame) const {
     const FramePosition position = position_of(frame.field());
     return read(spool, frame, {0, 0, position.width, position.height});
   }
-
-  bool operator==(const Placement&) const = default;
 };
 
 }  // namespace scanstain

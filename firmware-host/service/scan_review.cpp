@@ -28,13 +28,27 @@ ScanReview review_scan(const Spool& spool, const std::vector<wire::SpooledFrame>
   };
   if (profile.shading && std::none_of(scan.frames.begin(), scan.frames.end(), suits)) profile.shading.reset();
 
-  const Calibration found = calibrate(scan, profile.orientation);
+  // What is looked for is the shading that the profile leaves. Overlaps that say little then say nothing against it.
+  RawScan corrected = scan;
+  std::optional<ShadingCorrection> correction;
+  if (profile.shading) {
+    correction.emplace(*profile.shading);
+    std::erase_if(corrected.frames, std::not_fn(suits));
+    corrected.read = [&](int index, const Rect& part) {
+      Image16 pixels = scan.read(index, part);
+      correction->apply(pixels, brightest_value(begin.bit_depth()));
+      return pixels;
+    };
+  }
+  Calibration found = calibrate(corrected, profile.orientation);
   review.matched_seams = found.seams.matched;
   review.overrules_orientation = found.profile.orientation != profile.orientation;
   profile.orientation = found.profile.orientation;
-  review.has_own_shading =
-      found.profile.shading && found.seams.matched >= (profile.shading ? kSeamsToOverruleProfile : kSeamsToEstimate) &&
-      found.profile.shading->difference(profile.shading ? &*profile.shading : nullptr) > kShadingTolerance;
+  if (!found.profile.shading || found.seams.matched < (correction ? kSeamsToOverruleProfile : kSeamsToEstimate) ||
+      found.profile.shading->unevenness() <= kShadingTolerance)
+    return review;
+  if (correction) found = calibrate(scan, profile.orientation);
+  review.has_own_shading = found.profile.shading.has_value();
   if (review.has_own_shading) profile.shading = found.profile.shading;
   return review;
 }

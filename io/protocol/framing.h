@@ -51,6 +51,7 @@ wire::Reply read_reply(ByteStream& stream, Seconds timeout);
 std::string valid_utf8(const std::string& bytes);
 
 constexpr int bytes_per_pixel(uint32_t bit_depth) { return bit_depth > 8 ? 2 : 1; }
+constexpr uint16_t brightest_value(uint32_t bit_depth) { return bit_depth > 8 ? UINT16_MAX : UINT8_MAX; }
 std::string pixel_bytes(const Image16& image, uint32_t bit_depth);
 
 }  // namespace scanstain

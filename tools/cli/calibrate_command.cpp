@@ -60,7 +60,7 @@ void add_calibrate_command(CLI::App& app) {
               << "Stage orientation: " << orientation_name(found.profile.orientation)
               << "\nOverlaps: " << found.seams.matched << " of " << found.seams.matched + found.seams.unmatched
               << " match, at most " << found.seams.largest_shift_px << " px from the stage's positions"
-              << "\nFlat field: the dimmest part gets " << 100 * (1 - shading.difference(nullptr)) << "% of the light"
+              << "\nFlat field: the dimmest part gets " << 100 * (1 - shading.unevenness()) << "% of the light"
               << "\nDark field: " << *darkest << " to " << *lightest << "\nProfile: " << printable(arguments->output)
               << '\n';
   });
