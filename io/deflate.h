@@ -5,7 +5,8 @@
 #include <span>
 #include <string_view>
 
-// zlib streams through ISA-L, which compresses camera noise over twice as fast as libdeflate's quickest level.
+// zlib streams. In a predicted image only runs of zeros repeat, so `deflate` looks for nothing else, and writes with
+// ISA-L's Huffman codes.
 namespace scanstain {
 
 /// The result is valid until this thread's next call.

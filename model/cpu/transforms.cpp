@@ -86,8 +86,9 @@ struct TileCursor {
         image(row / of.tiles_x() / of.tiles_y()),
         y(row / of.tiles_x() % of.tiles_y() * of.tile),
         x(row % of.tiles_x() * of.tile) {}
-  void advance() {
-    if ((x += lowering.tile) < lowering.side_x) return;
+  /// `tiles` must not go past the end of the row.
+  void advance(int tiles = 1) {
+    if ((x += tiles * lowering.tile) < lowering.side_x) return;
     x = 0;
     if ((y += lowering.tile) < lowering.side_y) return;
     y = 0;
@@ -103,7 +104,33 @@ struct TileCursor {
     locate<kSide>(lowering.out, lowering.out_fold, lowering.out_offset, lowering.out_border, phase, pixels);
   }
 
+  /// For direct convolution, where a tile is a pixel. Of the next `count` in this row, those from `first` to `end` have
+  /// their tap within the image, and the i-th has it at `pixel + i * fold`.
+  struct Run {
+    ptrdiff_t pixel;
+    int first, end;
+  };
+  HWY_INLINE Run input_run(int phase, int tap_y, int tap_x, int count) const {
+    return run(lowering.in, lowering.in_fold, lowering.in_offset, lowering.in_border, phase, y + tap_y, x + tap_x,
+               count);
+  }
+  HWY_INLINE Run output_run(int phase, int count) const {
+    return run(lowering.out, lowering.out_fold, lowering.out_offset, lowering.out_border, phase, y, x, count);
+  }
+
  private:
+  HWY_INLINE Run run(const Shape& shape, int fold, int offset, int border, int phase, int at_y, int at_x,
+                     int count) const {
+    const int top = (lowering.origin + at_y) * fold + offset + phase / 2,
+              left = (lowering.origin + at_x) * fold + offset + phase % 2;
+    if (top < border || top >= shape.height - border) return {0, 0, 0};
+    const auto tiles_before = [&](int edge) {
+      return std::clamp((edge - left + fold - 1) >> (fold - 1), 0, count);
+    };  // fold is 1 or 2
+    return {(static_cast<ptrdiff_t>(image) * shape.height + top) * shape.width + left, tiles_before(border),
+            tiles_before(shape.width - border)};
+  }
+
   template <int kSide>
   HWY_INLINE void locate(const Shape& shape, int fold, int offset, int border, int phase, ptrdiff_t* pixels) const {
     const int top = (lowering.origin + y) * fold + offset + phase / 2,
@@ -123,34 +150,50 @@ struct TileCursor {
 
 HWY_INLINE Vector activate(Vector value, float slope) { return hn::Max(value, hn::Mul(value, hn::Set(kTag, slope))); }
 
-template <int kTaps>
-void gather_direct(const Lowering& l, const Sources& sources, Range rows, const Matrices& to) {
-  const float slope = l.node.input_slope;
-  const ptrdiff_t tap_stride = l.folded_channels();
+/// Calls `visit(cursor, row, count)` for each stretch of `rows` that lies along one row of the image.
+template <class Visit>
+HWY_INLINE void for_each_stretch(const Lowering& l, Range rows, const Visit& visit) {
   TileCursor cursor(l, rows.first);
-  for (int row = 0; row < rows.count; ++row, cursor.advance()) {
+  for (int row = 0; row < rows.count;) {
+    const int count = std::min(rows.count - row, l.side_x - cursor.x);
+    visit(cursor, row, count);
+    cursor.advance(count);
+    row += count;
+  }
+}
+
+HWY_INLINE void gather_run(const float* source, ptrdiff_t channels, int fold, TileCursor::Run run, int count,
+                           float slope, float* out, ptrdiff_t row_stride) {
+  for (int i = 0; i < run.first; ++i) std::fill_n(out + i * row_stride, channels, 0.F);
+  for (int i = run.end; i < count; ++i) std::fill_n(out + i * row_stride, channels, 0.F);
+  if (channels == 1) {
+    for (ptrdiff_t i = run.first; i < run.end; ++i)
+      out[i * row_stride] = std::max(source[run.pixel + i * fold], source[run.pixel + i * fold] * slope);
+    return;
+  }
+  for (ptrdiff_t i = run.first; i < run.end; ++i) {
+    const float* in = source + (run.pixel + i * fold) * channels;
+    float* to = out + i * row_stride;
+    int c = 0;
+    for (; c + kLanes <= channels; c += kLanes) hn::StoreU(activate(hn::LoadU(kTag, in + c), slope), kTag, to + c);
+    for (; c < channels; ++c) to[c] = std::max(in[c], in[c] * slope);
+  }
+}
+
+void gather_direct(const Lowering& l, const Sources& sources, Range rows, const Matrices& to) {
+  for_each_stretch(l, rows, [&](const TileCursor& cursor, int row, int count) SCANSTAIN_INLINE_LAMBDA {
     float* out = to.data + row * to.row_stride;
-    for (int phase = 0; phase < l.in_fold * l.in_fold; ++phase) {
-      ptrdiff_t pixels[kTaps * kTaps];
-      cursor.locate_inputs<kTaps>(phase, pixels);
-      for (size_t source = 0; source < l.source_channels.size(); ++source) {
-        const int channels = l.source_channels[source];
-        for (int tap = 0; tap < kTaps * kTaps; ++tap) {
-          const float* in = pixels[tap] < 0 ? kZeros : sources[source] + pixels[tap] * channels;
-          float* tap_out = out + tap * tap_stride;
-          if (channels == 1) {
-            *tap_out = std::max(*in, *in * slope);
-            continue;
-          }
-          int c = 0;
-          for (; c + kLanes <= channels; c += kLanes)
-            hn::StoreU(activate(hn::LoadU(kTag, in + c), slope), kTag, tap_out + c);
-          for (; c < channels; ++c) tap_out[c] = std::max(in[c], in[c] * slope);
+    for (int tap_y = 0; tap_y < l.taps; ++tap_y) {
+      for (int tap_x = 0; tap_x < l.taps; ++tap_x) {
+        for (int phase = 0; phase < l.in_fold * l.in_fold; ++phase) {
+          const TileCursor::Run run = cursor.input_run(phase, tap_y, tap_x, count);
+          for (size_t source = 0; source < l.source_channels.size(); out += l.source_channels[source++])
+            gather_run(sources[source], l.source_channels[source], l.in_fold, run, count, l.node.input_slope, out,
+                       to.row_stride);
         }
-        out += channels;
       }
     }
-  }
+  });
 }
 
 template <class Method>
@@ -180,8 +223,7 @@ void gather_winograd(const Lowering& l, const Sources& sources, Range rows, cons
 void gather(const Lowering& l, const Sources& sources, Range rows, const Matrices& to) {
   if (l.tile > 1)
     return (l.taps == 2 ? gather_winograd<Winograd3x2> : gather_winograd<Winograd4x3>)(l, sources, rows, to);
-  constexpr std::array kByTaps{gather_direct<1>, gather_direct<2>, gather_direct<3>, gather_direct<4>};
-  kByTaps[l.taps - 1](l, sources, rows, to);
+  gather_direct(l, sources, rows, to);
 }
 
 /// Calls `visit(row, column, lanes, pixels, channel)` for each vector of columns that lies within one output phase.
@@ -218,7 +260,30 @@ HWY_INLINE Vector load_lanes(const float* from, int lanes) {
   return hn::LoadU(kTag, padded);
 }
 
+void scatter_direct(const Lowering& l, const Matrices& from, Range rows, Range columns, const float* shifts,
+                    float* output) {
+  const int channels = l.out.channels, end = std::min(l.columns(), columns.first + columns.count);
+  const ptrdiff_t row_stride = from.row_stride, fold = l.out_fold;
+  for_each_stretch(l, rows, [&](const TileCursor& cursor, int row, int count) SCANSTAIN_INLINE_LAMBDA {
+    for (int phase = columns.first / channels; phase * channels < end; ++phase) {
+      const TileCursor::Run run = cursor.output_run(phase, count);
+      const int start = std::max(columns.first, phase * channels),
+                width = std::min(end, (phase + 1) * channels) - start;
+      const float* shift = shifts + start;
+      for (ptrdiff_t i = run.first; i < run.end; ++i) {
+        const float* in = from.data + (row + i) * row_stride + (start - columns.first);
+        float* out = output + (run.pixel + i * fold) * channels + (start - phase * channels);
+        int c = 0;
+        for (; c + kLanes <= width; c += kLanes)
+          hn::StoreU(hn::Add(hn::LoadU(kTag, in + c), hn::LoadU(kTag, shift + c)), kTag, out + c);
+        if (c < width) store_lanes(hn::Add(hn::LoadU(kTag, in + c), hn::LoadU(kTag, shift + c)), width - c, out + c);
+      }
+    }
+  });
+}
+
 void scatter(const Lowering& l, const Matrices& from, Range rows, Range columns, const float* shifts, float* output) {
+  if (l.tile == 1) return scatter_direct(l, from, rows, columns, shifts, output);
   const ptrdiff_t channels = l.out.channels, point_stride = from.point_stride;
   with_method(l, [&]<class Method>(Method) SCANSTAIN_INLINE_LAMBDA {
     for_each_output_vector<Method>(

@@ -1,4 +1,5 @@
 #include "common/resample.h"
+#include "io/deflate.h"
 #include "io/output_files.h"
 #include "io/pyramid_writer.h"
 #include "tests/support/images.h"
@@ -66,6 +67,23 @@ TEST_CASE("outputs appear together or not at all", "[io]") {
   files.commit();
   CHECK(read_file(folder / "a") == "new");
   CHECK(std::distance(std::filesystem::directory_iterator(folder.path), {}) == 2);
+}
+
+TEST_CASE("any mixture of zeros and noise comes back from deflate", "[io]") {
+  Random random(1);
+  for (int trial = 0; trial < 300; ++trial) {
+    std::vector<std::byte> plain;
+    for (int parts = random.below(12); parts > 0; --parts) {
+      const int levels = random.chance(0.5F) ? 1 : 1 + random.below(256);
+      for (int count = random.below(random.chance(0.5F) ? 70 : 3000); count > 0; --count)
+        plain.push_back(static_cast<std::byte>(random.below(levels)));
+    }
+    const std::string_view compressed = deflate(plain);
+    std::vector<std::byte> back(plain.size() + 1);
+    REQUIRE(inflate(std::as_bytes(std::span(compressed)), back) == plain.size());
+    back.pop_back();
+    REQUIRE((back == plain));
+  }
 }
 
 }  // namespace scanstain::testing
