@@ -29,13 +29,17 @@ TEST_CASE("glass makes a blank seam, and other tissue an unmatched one", "[calib
     return drawn(overlap, [&](int x, int y) { return 400 + 0.2 * y + 12 * hashed_bell(seed, y * 1000 + x); });
   };
   CHECK(register_seam(glass(1), glass(2), 0.5).kind == Seam::kBlank);
-  const auto tissue = [&](uint32_t seed) { return SyntheticSlide({1600, 1600, 0.5, 10.4, false, seed}).read(0, overlap); };
+  const auto tissue = [&](uint32_t seed) {
+    return SyntheticSlide({1600, 1600, 0.5, 10.4, false, seed}).read(0, overlap);
+  };
   for (uint32_t seed = 2; seed < 8; ++seed) CHECK(register_seam(tissue(1), tissue(seed), 0.5).kind == Seam::kUnmatched);
 }
 
 TEST_CASE("every orientation of the stage is found", "[calibration]") {
   for (const Orientation orientation : all_orientations()) {
-    const SimulatedScan scan({900, 700, 1}, {.frame_width = 340, .frame_height = 260, .shading = 0.3, .jitter_px = 2, .orientation = orientation}, 30);
+    const SimulatedScan scan(
+        {900, 700, 1},
+        {.frame_width = 340, .frame_height = 260, .shading = 0.3, .jitter_px = 2, .orientation = orientation}, 30);
     CHECK(orientation_name(calibrate(scan.raw, {}).profile.orientation) == orientation_name(orientation));
     CHECK(named_orientation(orientation_name(orientation)) == orientation);
   }
@@ -43,14 +47,18 @@ TEST_CASE("every orientation of the stage is found", "[calibration]") {
 
 TEST_CASE("shading is learnt from overlaps, in any order, and undone", "[calibration]") {
   const double shading = GENERATE(0.0, 0.2, 0.5);
-  SimulatedScan scan({2600, 2000, 0.5}, {.frame_width = 700, .frame_height = 540, .shading = shading, .dark_level = 350, .jitter_px = 4}, 20);
+  SimulatedScan scan({2600, 2000, 0.5},
+                     {.frame_width = 700, .frame_height = 540, .shading = shading, .dark_level = 350, .jitter_px = 4},
+                     20);
   const ScannerProfile profile = parse_profile(profile_text(calibrate(scan.raw, {}).profile), "test");
   std::reverse(scan.raw.frames.begin(), scan.raw.frames.end());
   CHECK(profile_text(calibrate(scan.raw, {}).profile) == profile_text(profile));
   REQUIRE(profile.shading);
   const ShadingCorrection correction(*profile.shading);
   for (const double level : {400, 5000}) {
-    Image16 even = drawn({0, 0, 700, 540}, [&](int x, int y) { return 350 + (level - 350) * scan.scanner.transmission(x + 0.5, y + 0.5); });
+    Image16 even = drawn({0, 0, 700, 540}, [&](int x, int y) {
+      return 350 + (level - 350) * scan.scanner.transmission(x + 0.5, y + 0.5);
+    });
     correction.apply(even, UINT16_MAX);
     const auto [darkest, brightest] = std::minmax_element(even.pixels.begin(), even.pixels.end());
     CAPTURE(shading, level);
@@ -68,7 +76,8 @@ TEST_CASE("rounding moves a range by half a step at most, and absorbs small chan
     statistics.sigma = (statistics.mean - statistics.background) * random.uniform(0.1F, 0.6F);
     const Levels levels = rounded_levels(statistics);
     const IntensityRange exact = statistics.range(RangeRule::kFromBackground);
-    REQUIRE(std::abs(std::log2((levels.white - levels.background) / (exact.high - exact.low))) <= 0.5001 / kRangeStepsPerOctave);
+    REQUIRE(std::abs(std::log2((levels.white - levels.background) / (exact.high - exact.low))) <=
+            0.5001 / kRangeStepsPerOctave);
     REQUIRE(std::abs(exact.normalise(levels.background)) < 0.001);
     statistics.sigma *= 1.001;
     changed += rounded_levels(statistics).white != levels.white ? 1 : 0;

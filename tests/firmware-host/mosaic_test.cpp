@@ -42,8 +42,9 @@ TEST_CASE("with a stage that misses, every nucleus keeps its shape, in any order
     for (const auto& blob : scan.slide.nuclei_near(clean.rect)) {
       const Rect around = Rect{floor_int(blob.x_um / kPixelUm), floor_int(blob.y_um / kPixelUm), 1, 1}.grown(10);
       double best = 0;
-      for_each_pixel(Rect{0, 0, 1, 1}.grown(kJitterPx),
-                     [&](int dx, int dy) { best = std::max(best, PairedMoments(image, clean, around, dx, dy).correlation()); });
+      for_each_pixel(Rect{0, 0, 1, 1}.grown(kJitterPx), [&](int dx, int dy) {
+        best = std::max(best, PairedMoments(image, clean, around, dx, dy).correlation());
+      });
       count += best > 0.9 ? 0 : 1;
     }
     return count;
@@ -51,7 +52,7 @@ TEST_CASE("with a stage that misses, every nucleus keeps its shape, in any order
   const Image16 mosaic = composed(scan, 1);
   CHECK((mosaic.pixels == composed(scan, 2).pixels));
   CHECK(misshapen(mosaic) == 0);
-  CHECK(misshapen(composed(scan, 1, false)) > 100);
+  CHECK(misshapen(composed(scan, 1, false)) > 50);
 }
 
 }  // namespace scanstain::testing

@@ -67,7 +67,8 @@ TEST_CASE("working while blocks arrive changes nothing, and redoes only what a n
   Networks networks = make_networks();
   ThreadPool pool(2);
   std::vector<Image16> blocks(slide.info().bounds().tile_count(WorkingImage::kBlockPx));
-  pool.run(static_cast<int>(blocks.size()), [&](int i, int) { blocks[i] = slide.read(0, slide.info().bounds().tile(i, WorkingImage::kBlockPx)); });
+  pool.run(static_cast<int>(blocks.size()),
+           [&](int i, int) { blocks[i] = slide.read(0, slide.info().bounds().tile(i, WorkingImage::kBlockPx)); });
   struct Windows final : Progress {
     int64_t stained = 0;
     void begin(const std::string& stage, int64_t steps) override { stained += stage == "staining" ? steps : 0; }

@@ -10,10 +10,17 @@ std::string mutated(std::string bytes, Random& random) {
     // Most of the structure is near the start.
     const size_t place = random.below(random.chance(0.6F) ? std::min<size_t>(bytes.size(), 130) : bytes.size());
     switch (random.below(8)) {
-      case 0: bytes.resize(place); break;
-      case 1: bytes.insert(place, bytes.substr(random.below(bytes.size()), random.below(40))); break;
-      case 2: bytes[place] = "\0\xFF\x7F/."[random.below(5)]; break;
-      default: bytes[place] = static_cast<char>(bytes[place] ^ 1 << random.below(8));
+      case 0:
+        bytes.resize(place);
+        break;
+      case 1:
+        bytes.insert(place, bytes.substr(random.below(bytes.size()), random.below(40)));
+        break;
+      case 2:
+        bytes[place] = "\0\xFF\x7F/."[random.below(5)];
+        break;
+      default:
+        bytes[place] = static_cast<char>(bytes[place] ^ 1 << random.below(8));
     }
   }
   return bytes;
@@ -104,8 +111,9 @@ TEST_CASE("a table reads alike however it was saved", "[service]") {
     for (int row = 0; row < table.row_count(); ++row) rows += text(table.cell(row, 0), '=', table.number(row, 1), ' ');
     return rows;
   };
-  for (const char* saved : {"region,x (mm),z\nA1,1.5,\nB2,-2,0\n", "\xEF\xBB\xBFX (MM);Region\r\n1,5;A1\r\n;\r\n-2;B2",
-                            "My scan, 2027\n\n\"region\"\t x(mm)\n\"A1\"\t+1.5\n\nB2\t-2e0\n", "region,x (mm)\nA1,\"1,5\"\nB2,-2"})
+  for (const char* saved :
+       {"region,x (mm),z\nA1,1.5,\nB2,-2,0\n", "\xEF\xBB\xBFX (MM);Region\r\n1,5;A1\r\n;\r\n-2;B2",
+        "My scan, 2027\n\n\"region\"\t x(mm)\n\"A1\"\t+1.5\n\nB2\t-2e0\n", "region,x (mm)\nA1,\"1,5\"\nB2,-2"})
     CHECK(read(saved) == "A1=1.5 B2=-2 ");
   CHECK_THROWS_WITH(read("region,x (mm)\nA1,1,5\n"), MENTIONS("line 2, has more cells"));
   CHECK_THROWS_WITH(read("region,x (mm)\n\nA1,nan\n"), MENTIONS("line 3: 'nan'"));

@@ -18,8 +18,9 @@ Model tiny_model(ModelKind kind) {
   Graph graph;
   const bool stains = kind == ModelKind::kStain;
   const int inner = graph.add({.name = "down", .sources = {0}, .channels = 4, .stride = 2});
-  graph.outputs = {stains ? graph.add({.name = "up", .sources = {inner}, .channels = 2, .stride = 2, .transposed = true})
-                          : graph.add({.name = "head", .sources = {inner}, .channels = kNucleusMapChannels, .kernel = 1})};
+  graph.outputs = {stains
+                       ? graph.add({.name = "up", .sources = {inner}, .channels = 2, .stride = 2, .transposed = true})
+                       : graph.add({.name = "head", .sources = {inner}, .channels = kNucleusMapChannels, .kernel = 1})};
   Model model;
   model.kind = kind;
   model.network = with_formula_weights(graph);
@@ -56,7 +57,9 @@ void MemoryStream::read(void* data, size_t bytes, Seconds) {
 void MemoryStream::write(std::string_view bytes, Seconds) { written += bytes; }
 
 FuzzedService::FuzzedService()
-    : service_({folder_ / "data", "", 0}, {tiny_model(ModelKind::kStain), tiny_model(ModelKind::kNuclei), {"cpu", Precision::kFloat32, 1}}, silent_) {
+    : service_({folder_ / "data", "", 0},
+               {tiny_model(ModelKind::kStain), tiny_model(ModelKind::kNuclei), {"cpu", Precision::kFloat32, 1}},
+               silent_) {
   service_.end_subscriptions();
 }
 
@@ -78,14 +81,16 @@ std::vector<wire::Reply> FuzzedService::converse_with(std::string_view bytes) {
     }
     if (const Service::Slide slide = service_.begin(record.begin(), begun)) service_.abort(slide);
   }
-  for (const Path& results : std::vector<Path>(fs::directory_iterator(folder_ / "data/slides"), {})) fs::remove_all(results);
+  for (const Path& results : std::vector<Path>(fs::directory_iterator(folder_ / "data/slides"), {}))
+    fs::remove_all(results);
   std::vector<wire::Reply> replies;
   for (MemoryStream answers(link.written); !answers.unread.empty();) replies.push_back(read_reply(answers, {}));
   return replies;
 }
 
 bool FuzzedService::has_strayed() const {
-  return std::distance(fs::directory_iterator(folder_.path), {}) != 1 || std::distance(fs::directory_iterator(folder_ / "data"), {}) != 2;
+  return std::distance(fs::directory_iterator(folder_.path), {}) != 1 ||
+         std::distance(fs::directory_iterator(folder_ / "data"), {}) != 2;
 }
 
 std::string sample_conversation() {
@@ -108,7 +113,8 @@ std::vector<std::string> sample_records() {
   const Spool spool(folder.path, slide);
   spool.store(Spool::header_of(sample_frame(0)), sample_frame(0).pixels());
   spool.store(wire::End());
-  return {read_file(folder / kRecordNames[0]), read_file(folder / kRecordNames[1]), read_file(folder / kRecordNames[2])};
+  return {read_file(folder / kRecordNames[0]), read_file(folder / kRecordNames[1]),
+          read_file(folder / kRecordNames[2])};
 }
 
 int wrong_frames_from_spool(std::string_view bytes) {
@@ -127,7 +133,8 @@ int wrong_frames_from_spool(std::string_view bytes) {
     for (const wire::SpooledFrame& frame : inbox->recover(damaged)) {
       if (!inbox->spool().are_pixels_intact(frame)) continue;
       const FramePosition position = position_of(frame.field());
-      const Image16 pixels = inbox->spool().read(position.index, frame.prescan(), {0, 0, position.width, position.height});
+      const Image16 pixels =
+          inbox->spool().read(position.index, frame.prescan(), {0, 0, position.width, position.height});
       wrong += pixel_bytes(pixels, 16) == sample_frame(0).pixels() ? 0 : 1;
     }
   }

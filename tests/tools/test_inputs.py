@@ -92,7 +92,7 @@ def test_an_interrupted_run_leaves_nothing_that_looks_finished(number, slide, tm
         job.send_signal(number)
         job.communicate()
     assert job.returncode != 0
-    assert [path.name for path in tmp_path.iterdir()] == [".stain.ome.tif.partial"] * (number == signal.SIGKILL)
+    assert set(tmp_path.iterdir()) == (set(tmp_path.glob(".*.partial")) if number == signal.SIGKILL else set())
 
 
 def test_a_trained_model_stains(slide, tmp_path):

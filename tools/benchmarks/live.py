@@ -47,7 +47,8 @@ def time_scan(slide: Path, scratch: Path, options: list[str], is_watched: bool) 
         with (scratch / "times").open("w+") as times:
             command = service.replay_command(slide, "timed", *ROUGH_SCANNER, "--times", *options)
             replay = subprocess.Popen(command, stdout=times, stderr=subprocess.DEVNULL)
-            previewed_s, backlog, layouts = {}, {}, set()
+            previewed_s, layouts = {}, set()
+            backlog: dict[int, int] = {}
             for event in events:
                 if isinstance(event, wire.Status):
                     status = event
