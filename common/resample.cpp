@@ -106,16 +106,26 @@ SCANSTAIN_VECTORISED Image16 bin(const Image16& source, int factor) {
   return result;
 }
 
-double disc_mean(const ImageF& image, double x, double y, double radius_px) {
+SCANSTAIN_VECTORISED double disc_mean(const ImageF& image, double x, double y, double radius_px) {
   const Rect centre{std::clamp(floor_int(x), image.rect.x, image.rect.right() - 1),
                     std::clamp(floor_int(y), image.rect.y, image.rect.bottom() - 1), 1, 1};
+  const Rect square = centre.grown(ceil_int(radius_px)).intersection(image.rect);
+  const auto first_dx = static_cast<float>(square.x + 0.5 - x), edge_px = static_cast<float>(radius_px + 0.5);
   double sum = 0, area = 0;
-  for_each_pixel(centre.grown(ceil_int(radius_px)).intersection(image.rect), [&](int px, int py) {
-    const double dx = px + 0.5 - x, dy = py + 0.5 - y;
-    const double covered = std::clamp(radius_px + 0.5 - std::sqrt(dx * dx + dy * dy), 0.0, 1.0);
-    sum += covered * image.at(px, py);
-    area += covered;
-  });
+  for (int row = square.y; row < square.bottom() && !square.empty(); ++row) {
+    const float* values = &image.at(square.x, row);
+    const auto dy = static_cast<float>(row + 0.5 - y);
+    float row_sum = 0, row_area = 0;
+#pragma omp simd reduction(+ : row_sum, row_area)
+    for (int i = 0; i < square.width; ++i) {
+      const float dx = first_dx + static_cast<float>(i), inside_px = edge_px - std::sqrt(dx * dx + dy * dy);
+      const float covered = inside_px < 0 ? 0 : inside_px > 1 ? 1 : inside_px;
+      row_sum += covered * values[i];
+      row_area += covered;
+    }
+    sum += row_sum;
+    area += row_area;
+  }
   return area > 0 ? sum / area : image.at(centre.x, centre.y);
 }
 

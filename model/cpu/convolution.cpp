@@ -114,7 +114,7 @@ void Convolution::add_weight_gradient(const Sources& sources, const float* outpu
       gather_output_gradients(l, output_gradient, rows, gradients);
       for (int point = 0; point < l.points(); ++point)
         multiply({.rows = l.depth(),
-                  .columns = columns,
+                  .columns = l.columns(),
                   .depth = rows.count,
                   .a = inputs.data + point * inputs.point_stride,
                   .a_row_stride = 1,

@@ -16,12 +16,11 @@ namespace hn = hwy::HWY_NAMESPACE;
 using Tag = hn::CappedTag<float, 16>;
 constexpr int kLanes = static_cast<int>(hn::MaxLanes(Tag()));
 constexpr int kPanel = 2 * kLanes;
-constexpr int kKernelRows = 6;              // 12 accumulators, two of B and one of A fill AVX2's registers
 constexpr int kDepthBlock = 4096 / kPanel;  // 16 KiB of B stay in the first-level cache
 
 int panel() { return kPanel; }
 
-template <int kRows>
+template <int kRows, int kVectors>
 HWY_INLINE void multiply_panel(const Gemm& gemm, const float* a, const float* b, float* c, int depth, bool add) {
   const Tag tag;
   const ptrdiff_t a_row = gemm.a_row_stride, a_step = gemm.a_depth_stride, b_step = gemm.b_depth_stride;
@@ -30,7 +29,7 @@ HWY_INLINE void multiply_panel(const Gemm& gemm, const float* a, const float* b,
   SCANSTAIN_UNROLL
   for (int row = 0; row < kRows; ++row) {
     left[row] = add ? hn::LoadU(tag, c + row * c_row) : hn::Zero(tag);
-    right[row] = add ? hn::LoadU(tag, c + row * c_row + kLanes) : hn::Zero(tag);
+    if constexpr (kVectors == 2) right[row] = add ? hn::LoadU(tag, c + row * c_row + kLanes) : hn::Zero(tag);
   }
 #pragma GCC unroll 2
   for (int k = 0; k < depth; ++k, a += a_step, b += b_step) {
@@ -39,28 +38,44 @@ HWY_INLINE void multiply_panel(const Gemm& gemm, const float* a, const float* b,
     for (int row = 0; row < kRows; ++row) {
       const auto value = hn::Set(tag, a[row * a_row]);
       left[row] = hn::MulAdd(value, b_left, left[row]);
-      right[row] = hn::MulAdd(value, b_right, right[row]);
+      if constexpr (kVectors == 2) right[row] = hn::MulAdd(value, b_right, right[row]);
     }
   }
   SCANSTAIN_UNROLL
   for (int row = 0; row < kRows; ++row) {
     hn::StoreU(left[row], tag, c + row * c_row);
-    hn::StoreU(right[row], tag, c + row * c_row + kLanes);
+    if constexpr (kVectors == 2) hn::StoreU(right[row], tag, c + row * c_row + kLanes);
   }
 }
 
-template <int kRows>
+template <int kRows, int kVectors>
 HWY_INLINE void multiply_last_rows(int rows, const Gemm& gemm, const float* a, const float* b, float* c, int depth,
                                    bool add) {
-  if (rows == kRows) return multiply_panel<kRows>(gemm, a, b, c, depth, add);
-  if constexpr (kRows > 1) multiply_last_rows<kRows - 1>(rows, gemm, a, b, c, depth, add);
+  if (rows == kRows) return multiply_panel<kRows, kVectors>(gemm, a, b, c, depth, add);
+  if constexpr (kRows > 1) multiply_last_rows<kRows - 1, kVectors>(rows, gemm, a, b, c, depth, add);
+}
+
+/// Meanwhile the next block of B is fetched a little at each step, so that memory and arithmetic overlap.
+template <int kVectors>
+HWY_INLINE void multiply_rows(const Gemm& gemm, const float* a, const float* b, float* c, int depth, bool add,
+                              const float* ahead) {
+  constexpr int kRows = kVectors == 2 ? 6 : 8,
+                kLineFloats = 16;  // 12 sums, two of B and one of A fill AVX2's registers
+  const int steps = (gemm.rows + kRows - 1) / kRows,
+            block_lines = std::min(kDepthBlock, gemm.depth) * kPanel / kLineFloats;
+  const int lines_a_step = gemm.next_b != nullptr && steps > 2 ? (block_lines + steps - 1) / steps : 0;
+  int rows = gemm.rows;
+  for (; rows >= kRows; rows -= kRows) {
+    for (int line = 0; line < lines_a_step; ++line, ahead += kLineFloats) __builtin_prefetch(ahead, 0, 2);
+    multiply_panel<kRows, kVectors>(gemm, a, b, c, depth, add);
+    a += kRows * gemm.a_row_stride;
+    c += kRows * gemm.c_row_stride;
+  }
+  multiply_last_rows<kRows - 1, kVectors>(rows, gemm, a, b, c, depth, add);
 }
 
 void multiply_blocks(const Gemm& gemm) {
-  constexpr int kLineFloats = 16;
-  const int panels = gemm.columns / kPanel, steps = (gemm.rows + kKernelRows - 1) / kKernelRows;
-  const int block_lines = std::min(kDepthBlock, gemm.depth) * kPanel / kLineFloats;
-  const int lines_a_step = gemm.next_b != nullptr && steps > 2 ? (block_lines + steps - 1) / steps : 0;
+  const int panels = (gemm.columns + kPanel - 1) / kPanel;
   for (int k = 0; k < gemm.depth; k += kDepthBlock) {
     const int depth = std::min(kDepthBlock, gemm.depth - k);
     const bool add = gemm.accumulate || k > 0;
@@ -68,18 +83,13 @@ void multiply_blocks(const Gemm& gemm) {
       const float* a = gemm.a + k * gemm.a_depth_stride;
       const float* b = gemm.b + index * gemm.b_panel_stride + k * gemm.b_depth_stride;
       float* c = gemm.c + index * kPanel;
-      // The next block of B is fetched a little at each step, so that memory and arithmetic overlap.
       const float* ahead = index + 1 < panels       ? b + gemm.b_panel_stride
                            : k + depth < gemm.depth ? gemm.b + (k + depth) * gemm.b_depth_stride
                                                     : gemm.next_b;
-      int rows = gemm.rows;
-      for (; rows >= kKernelRows; rows -= kKernelRows) {
-        for (int line = 0; line < lines_a_step; ++line, ahead += kLineFloats) __builtin_prefetch(ahead, 0, 2);
-        multiply_panel<kKernelRows>(gemm, a, b, c, depth, add);
-        a += kKernelRows * gemm.a_row_stride;
-        c += kKernelRows * gemm.c_row_stride;
-      }
-      multiply_last_rows<kKernelRows - 1>(rows, gemm, a, b, c, depth, add);
+      if (gemm.columns - index * kPanel > kLanes)
+        multiply_rows<2>(gemm, a, b, c, depth, add, ahead);
+      else
+        multiply_rows<1>(gemm, a, b, c, depth, add, ahead);
     }
   }
 }

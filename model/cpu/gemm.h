@@ -9,7 +9,7 @@ int panel_columns();
 
 /// C (+)= A B in float32. Every element is summed in order of depth, so it does not depend on how work is divided.
 struct Gemm {
-  int rows, columns, depth;  ///< `columns` is a multiple of the panel.
+  int rows, columns, depth;  ///< B and C must have room for whole panels.
   const float* a;
   ptrdiff_t a_row_stride, a_depth_stride;
   const float* b;

@@ -34,7 +34,7 @@ class HighwayMatrices final : public WeightMatrices {
     for (int point = 0; point < lowering_.points(); ++point) {
       const float* weights = start(block) + point * point_floats_;
       cpu::multiply({.rows = rows,
-                     .columns = width(block),
+                     .columns = std::min(width(block), lowering_.columns() - block * block_columns_),
                      .depth = lowering_.depth(),
                      .a = inputs.data + point * inputs.point_stride,
                      .a_row_stride = inputs.row_stride,
