@@ -29,7 +29,7 @@ add_library(model
   cpu/channel_ops.cpp cpu/convolution.cpp cpu/cpu_backend.cpp cpu/gemm.cpp cpu/highway_matrices.cpp cpu/lowering.cpp
   cpu/onednn_matrices.cpp cpu/transforms.cpp
   train/augmentation.cpp train/backpropagation.cpp train/losses.cpp train/nucleus_sampler.cpp
-  train/optimiser.cpp train/orthogonalise.cpp train/stain_sampler.cpp train/trainer.cpp)
+  train/optimiser.cpp train/orthogonalise.cpp train/stain_sampler.cpp train/trainer.cpp train/twins.cpp)
 target_link_libraries(model PUBLIC graph ${HIGHWAY_LIBRARY} PRIVATE ${DNNL_LIBRARY} ${OpenMP_CXX_LIBRARIES} OpenSSL::Crypto)
 
 # The hashes make a compiler cache notice new weights, which only the assembler reads.

@@ -53,7 +53,7 @@ void StainSampler::operator()(Random& random, int side_px, std::span<float> inpu
   // A scan's statistics are estimates, and rounded. Over a wide range of them the model should answer alike.
   Exposure exposure{.gain = random.chance(0.5F) ? image.gain_alone : 1};
   exposure.gain *= random.log_uniform(0.6F, 1.65F);
-  if (random.chance(0.7F)) exposure.offset = random.uniform(-0.03F, 0.04F);
+  exposure.offset = random.uniform(-0.03F, 0.04F);
   if (random.chance(0.25F)) exposure.noise = random.uniform(0, 0.02F);
   write_input(nuclear, exposure, random, input);
   for (size_t stain = 0; stain < 2; ++stain) {

@@ -5,6 +5,7 @@
 #include "common/error.h"
 #include "model/train/backpropagation.h"
 #include "model/train/optimiser.h"
+#include "model/train/twins.h"
 
 namespace scanstain {
 namespace {
@@ -41,16 +42,22 @@ Network train_network(const Graph& graph, const Sampler& sampler, Loss loss, con
   Optimiser optimiser({.weight_decay = settings.weight_decay, .muon = settings.muon});
   std::vector<float> targets(out.elements()), gradient(out.elements());
   std::vector<double> losses(settings.batch);
-  const auto part = [](auto whole, const Shape& shape, int image) {
-    return whole.subspan(image * shape.image_elements(), shape.image_elements());
+  const auto part = [](auto whole, const Shape& shape, int image, int images = 1) {
+    return whole.subspan(image * shape.image_elements(), images * shape.image_elements());
   };
+  const int pairs = settings.agreement > 0 ? settings.batch / 2 : 0;
+  std::vector<TwinShift> shifts(pairs);
   const int report_steps = std::max(1, settings.steps / 20);
   double reported_loss = 0;
   progress.begin("training", settings.steps);
   for (int step = 0; step < settings.steps; ++step) {
     workers.pool.run(settings.batch, [&](int image, int) {
       Random random(settings.seed, step * settings.batch + image);
-      sampler(random, settings.crop_px, part(passes.input(), in, image), part(std::span(targets), out, image));
+      if (image >= 2 * pairs)
+        sampler(random, settings.crop_px, part(passes.input(), in, image), part(std::span(targets), out, image));
+      else if (image % 2 == 0)
+        shifts[image / 2] = draw_twins(sampler, random, settings.crop_px, part(passes.input(), in, image, 2),
+                                       part(std::span(targets), out, image, 2));
     });
     // Small batches differ widely, so the stored statistics average the last few percent of the run.
     const float momentum = std::max(1 / static_cast<float>(step + 1), 50 / static_cast<float>(settings.steps + 100));
@@ -58,6 +65,10 @@ Network train_network(const Graph& graph, const Sampler& sampler, Loss loss, con
     workers.pool.run(settings.batch, [&](int image, int) {
       losses[image] =
           loss(part(output, out, image), part(std::span(targets), out, image), part(std::span(gradient), out, image));
+    });
+    workers.pool.run(pairs, [&](int pair, int) {
+      losses[2 * pair] += add_disagreement(part(output, out, 2 * pair, 2), settings.crop_px, shifts[pair],
+                                           settings.agreement, part(std::span(gradient), out, 2 * pair, 2));
     });
     const double mean_loss = std::accumulate(losses.begin(), losses.end(), 0.0) / settings.batch;
     if (!std::isfinite(mean_loss)) throw Error("training diverged at step ", step + 1, "; lower --learning-rate");

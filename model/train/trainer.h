@@ -14,6 +14,7 @@ struct TrainingSettings {
   float learning_rate = 3e-3F, weight_decay = 0.05F;
   bool muon = true;
   float output_bias = 0;  ///< Where the last layer's biases start.
+  float agreement = 0;    ///< Above 0, crops come as twins (twins.h), and this weighs their disagreement.
   uint32_t seed = 1;
 };
 

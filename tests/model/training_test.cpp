@@ -7,6 +7,7 @@
 #include "model/train/optimiser.h"
 #include "model/train/orthogonalise.h"
 #include "model/train/trainer.h"
+#include "model/train/twins.h"
 #include "tests/support/engine_cases.h"
 #include "tests/support/plain_network.h"
 #include "tests/support/testing.h"
@@ -80,6 +81,27 @@ TEST_CASE("the losses' gradients match finite differences", "[model]") {
   }
 }
 
+TEST_CASE("twins show one sample, and their disagreement has the right gradient", "[model]") {
+  constexpr int kSidePx = 32;
+  constexpr size_t kPixels = size_t{kSidePx} * kSidePx;
+  std::vector<float> inputs(2 * kPixels), targets(4 * kPixels), gradient(targets.size()), unused = gradient;
+  Random random(1);
+  for (int trial = 0; trial < 20; ++trial) {
+    const TwinShift shift = draw_twins(sign_task, random, kSidePx, inputs, targets);
+    REQUIRE(add_disagreement(targets, kSidePx, shift, 1, unused) == 0);
+    REQUIRE(add_disagreement(targets, kSidePx, {shift.dx > 0 ? shift.dx - 1 : shift.dx + 1, shift.dy}, 1, unused) > 0);
+  }
+  const std::vector<float> outputs = named_noise("outputs", targets.size());
+  const std::vector<float> direction = named_noise("direction", targets.size());
+  const auto loss_at = [&](float distance, std::vector<float>& to) {
+    std::vector<float> moved = outputs;
+    for (size_t i = 0; i < moved.size(); ++i) moved[i] += distance * direction[i];
+    return add_disagreement(moved, kSidePx, {3, -2}, 100, to);
+  };
+  loss_at(0, gradient);
+  CHECK(dot(gradient, direction) == Approx((loss_at(0.01F, unused) - loss_at(-0.01F, unused)) / 0.02).epsilon(0.01));
+}
+
 TEST_CASE("Adam's first step is the learning rate, and decay spares biases", "[model]") {
   Arrays weights{{"a.conv.weight", {{1, 1, 1, 1}, {2}}}, {"a.conv.bias", {{1}, {2}}}};
   Optimiser({.weight_decay = 0.5F})
@@ -101,7 +123,8 @@ TEST_CASE("orthogonalising evens out rows of very different lengths", "[model]")
 
 TEST_CASE("training learns, gives the same weights on any number of threads, and stops on NaN", "[model]") {
   Progress silent;
-  TrainingSettings settings{.steps = 80, .batch = 4, .crop_px = 32, .threads = 1, .learning_rate = 0.01F};
+  TrainingSettings settings{
+      .steps = 80, .batch = 5, .crop_px = 32, .threads = 1, .learning_rate = 0.01F, .agreement = 0.5F};
   const Network alone = train_network(compact_stain_unet(), sign_task, intensity_loss, settings, silent);
   settings.threads = 3;
   const Network together = train_network(compact_stain_unet(), sign_task, intensity_loss, settings, silent);

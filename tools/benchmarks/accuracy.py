@@ -31,6 +31,23 @@ def stain(pixels: Pixels, folder: Path, options: list[str]) -> list[int]:
     return list(json.loads((folder / "summary.json").read_text())["cells"].values())
 
 
+def show_change(name: str, changed: Pixels, counts: Pixels) -> None:
+    pooled = 100 * (changed.sum(0) / counts.sum(0) - 1)
+    each = 100 * (changed / counts - 1)
+    print(json.dumps({"change": name, "pooled_percent": pooled.round(2).tolist(), "each": each.round(2).tolist()}))
+
+
+def with_stepped_statistics(folder: Path, range_steps: int, background_steps: int) -> list[str]:
+    """Options for the statistics next to those in `folder`, on the grid that a 16-bit image gets in levels.cpp."""
+    summary = json.loads((folder / "summary.json").read_text())
+    levels = summary["normalisation"]
+    width = levels["white"] - levels["background"]
+    levels["background"] += background_steps * 2 ** np.floor(np.log2(width / 512))
+    levels["white"] = levels["background"] + width * 2 ** (range_steps / 64)
+    (folder / "stepped.json").write_text(json.dumps(summary))
+    return ["--statistics", str(folder / "stepped.json")]
+
+
 def score_staining(files: list[Path], scratch: Path, options: list[str], robustness: bool) -> None:
     nuclear = [tifffile.imread(path, key=0) for path in files]
     folders = [scratch / str(index) for index in range(len(files))]
@@ -40,9 +57,13 @@ def score_staining(files: list[Path], scratch: Path, options: list[str], robustn
     print(json.dumps({"total, cd3, cd8": counts.tolist()}))
     for name, change in CHANGES.items() if robustness else ():
         changed = np.array([stain(change(pixels), scratch / "changed", options) for pixels in nuclear])
-        pooled = 100 * (changed.sum(0) / counts.sum(0) - 1)
-        each = 100 * (changed / counts - 1)
-        print(json.dumps({"change": name, "pooled_percent": pooled.round(2).tolist(), "each": each.round(2).tolist()}))
+        show_change(name, changed, counts)
+    for steps in ((1, 0), (-1, 0), (0, 1), (0, -1)) if robustness else ():
+        stepped = [
+            stain(pixels, scratch / "changed", options + with_stepped_statistics(folder, *steps))
+            for pixels, folder in zip(nuclear, folders)
+        ]
+        show_change(f"steps of range and background: {steps}", np.array(stepped), counts)
 
 
 def score_nuclei(folder: Path, scratch: Path, options: list[str]) -> None:

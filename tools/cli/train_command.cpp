@@ -61,6 +61,12 @@ void add_stain_options(CLI::App& command, TrainingJob& job) {
                   "The mean grey level from which a cell is really positive (default: 2/9 of the stain's range)")
       ->check(within(0, 65535))
       ->group(group);
+  command
+      .add_option("--agreement", job.agreement,
+                  "How hard two shifted views of a crop are made to agree; 0 for one view")
+      ->check(within(0, 100))
+      ->capture_default_str()
+      ->group(group);
   command.add_option("--nucleus-model", job.nucleus_model, "Finds the cells on which thresholds are fitted")
       ->group(group);
 }

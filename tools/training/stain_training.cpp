@@ -174,6 +174,7 @@ Model train_stain_model(const TrainingJob& job, Progress& progress) {
   model.pixel_size_um = job.model_pixel_size_um;
   model.range_rule = job.range_rule;
   TrainingSettings settings = job.settings;
+  settings.agreement = job.agreement;
   settings.output_bias = -4;  // stains are nearly black, and a bias would take thousands of steps to get there
   model.network = train_network(compact_stain_unet(), StainSampler(images), intensity_loss, settings, progress);
 

@@ -23,6 +23,7 @@ struct TrainingJob {
   double model_pixel_size_um = 1.3;
   std::optional<double> stain_white, positive_level;  ///< In raw grey levels.
   std::optional<Path> nucleus_model;
+  float agreement = 6;  ///< As in TrainingSettings.
 
   /// With fewer files than `hold_out_every` the last is held out; a single file never is.
   bool is_held_out(size_t index, size_t files) const;

@@ -1,0 +1,57 @@
+#include "model/train/twins.h"
+
+#include <array>
+
+#include "model/train/augmentation.h"
+
+namespace scanstain {
+namespace {
+
+constexpr int kShiftsPx = 16;  // the compact U-Net's longest stride
+constexpr int kBorderPx = 8;   // where the zero padding, which differs between the twins, has most say
+
+}  // namespace
+
+TwinShift draw_twins(const Sampler& sampler, Random& random, int side_px, std::span<float> inputs,
+                     std::span<float> targets) {
+  const size_t pixels = inputs.size() / 2, channels = targets.size() / inputs.size();
+  const int whole_px = side_px + kShiftsPx;
+  ImageF input({0, 0, whole_px, whole_px});
+  std::vector<float> target(input.pixels.size() * channels);
+  sampler(random, whole_px, input.pixels, target);
+  for (float& value : input.pixels) value = (value + 1) / 2;
+
+  std::array<Rect, 2> views;
+  for (size_t twin = 0; twin < 2; ++twin) {
+    const Rect& view = views[twin] = {random.below(kShiftsPx), random.below(kShiftsPx), side_px, side_px};
+    const Exposure exposure =
+        twin == 0 ? Exposure{} : Exposure{random.log_uniform(0.87F, 1.15F), random.uniform(-0.025F, 0.025F)};
+    write_input(input.cropped(view), exposure, random, inputs.subspan(twin * pixels, pixels));
+    float* to = &targets[twin * pixels * channels];
+    for (int y = view.y; y < view.bottom(); ++y)
+      to = std::copy_n(&target[(y * whole_px + view.x) * channels], side_px * channels, to);
+  }
+  return {views[1].x - views[0].x, views[1].y - views[0].y};
+}
+
+double add_disagreement(std::span<const float> outputs, int side_px, TwinShift shift, float weight,
+                        std::span<float> gradients) {
+  const size_t elements = outputs.size() / 2, channels = elements / side_px / side_px;
+  const Rect inner = Rect{0, 0, side_px, side_px}.grown(-kBorderPx);
+  weight /= static_cast<float>(elements);
+  double loss = 0;
+  for_each_pixel(inner.intersection(inner.moved(-shift.dx, -shift.dy)), [&](int x, int y) {
+    for (size_t channel = 0; channel < channels; ++channel) {
+      const size_t a = ((y + shift.dy) * side_px + x + shift.dx) * channels + channel;
+      const size_t b = elements + (y * side_px + x) * channels + channel;
+      const float first = 1 / (1 + std::exp(-outputs[a])), second = 1 / (1 + std::exp(-outputs[b]));
+      const float logit_gap = outputs[a] - outputs[b];
+      loss += weight * (first - second) * logit_gap;
+      gradients[a] += weight * (first - second + first * (1 - first) * logit_gap);
+      gradients[b] -= weight * (first - second + second * (1 - second) * logit_gap);
+    }
+  });
+  return loss;
+}
+
+}  // namespace scanstain
