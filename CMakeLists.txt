@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(scanstain VERSION 0.1.0 LANGUAGES CXX)
+project(scanstain VERSION 0.2.0 LANGUAGES CXX)
 
 option(SCANSTAIN_CUDA "Build the CUDA back end if the toolkit is there" ON)
 option(SCANSTAIN_CUDNN "Build the cuDNN back end if the library is there" ON)
