@@ -6,10 +6,10 @@ namespace scanstain {
 namespace {
 
 SCANSTAIN_VECTORISED void shade(Image16& frame, const ImageF& light, float dark_level) {
-  for (size_t i = 0; i < frame.pixels.size(); ++i)
-    frame.pixels[i] =
-        static_cast<uint16_t>(dark_level + (static_cast<float>(frame.pixels[i]) - dark_level) * light.pixels[i] +
-                              0.5F);  // NOLINT: never negative
+  for (size_t i = 0; i < frame.pixels.size(); ++i) {
+    const float level = dark_level + (static_cast<float>(frame.pixels[i]) - dark_level) * light.pixels[i];
+    frame.pixels[i] = static_cast<uint16_t>(level + 0.5F);  // NOLINT: never negative
+  }
 }
 
 }  // namespace
