@@ -39,6 +39,12 @@ class Backlog {
     return any;
   }
 
+  /// Forgets the tiles outside `tiles`.
+  void trim(const Rect& tiles) {
+    taken_ = taken_.cropped(tiles);
+    std::erase_if(waiting_, [&](TileIndex tile) { return !tiles.contains(tile.column, tile.row); });
+  }
+
   /// Takes tiles that are ready, and returns those that need work. The others do not count towards the quota.
   template <class IsReady, class NeedsWork>
   std::vector<TileIndex> take(Quota quota, const IsReady& is_ready, const NeedsWork& needs_work) {

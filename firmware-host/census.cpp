@@ -1,14 +1,18 @@
 #include "firmware-host/census.h"
 
+#include <utility>
+
 #include "common/error.h"
 
 namespace scanstain {
 namespace {
 
-double choose_bin_um(const SlideGrid& slide) {
-  constexpr double kStepUm = 100, kMostBinsASide = 80;
+constexpr double kSquareUm = 100;
+
+int squares_a_bin(const SlideGrid& slide) {
+  constexpr double kMostBinsASide = 80;
   const double longest_um = std::max(slide.bounds.width, slide.bounds.height) * slide.pixel_size_um;
-  return kStepUm * std::ceil(longest_um / kMostBinsASide / kStepUm);
+  return ceil_int(longest_um / kMostBinsASide / kSquareUm);
 }
 
 }  // namespace
@@ -17,25 +21,30 @@ std::string counts_sentence(const Counts& counts) {
   return text(counts.total, " nuclei; predicted ", counts.cd3, " CD3+ and ", counts.cd8, " CD8+");
 }
 
-Census::Census(const SlideGrid& slide) : bin_um(choose_bin_um(slide)), bins(slide.bounds_at(bin_um)), slide_(slide) {}
+void Census::add(std::span<const Cell> cells, double pixel_size_um) {
+  const double to_squares = pixel_size_um / kSquareUm;
+  for (const Cell& cell : cells) {
+    Counts& square = squares_[{floor_int(cell.centroid.x * to_squares), floor_int(cell.centroid.y * to_squares)}];
+    for (Counts* sum : {&counts, &square}) sum->add(cell.cd3_positive, cell.cd8_positive);
+  }
+}
 
-void Census::measure_areas(const TissueGate& gate) {
-  const std::pair<double, double> extent = slide_.extent_at(gate.patch_side_um());
+void Census::conclude(const SlideGrid& slide, const TissueGate& gate) {
+  const int side = squares_a_bin(slide);
+  bin_um = side * kSquareUm;
+  bins = Image<Counts>(slide.bounds_at(bin_um));
+  for (const auto& [place, square] : std::exchange(squares_, {})) {
+    Counts& bin =
+        bins.at(std::min(place.first / side, bins.rect.width - 1), std::min(place.second / side, bins.rect.height - 1));
+    bin = {bin.total + square.total, bin.cd3 + square.cd3, bin.cd8 + square.cd8};
+  }
+  const std::pair<double, double> extent = slide.extent_at(gate.patch_side_um());
   const double patch_mm2 = gate.patch_side_um() * gate.patch_side_um() * 1e-6;
   for_each_pixel(gate.patches(), [&](int column, int row) {
     const double area_mm2 = std::min(1.0, extent.first - column) * std::min(1.0, extent.second - row) * patch_mm2;
     if (gate.is_tissue(column, row)) tissue_mm2 += area_mm2;
     if (!gate.is_processed(column, row)) skipped_mm2 += area_mm2;
   });
-}
-
-void Census::add(std::span<const Cell> cells) {
-  const double to_bins = slide_.pixel_size_um / bin_um;
-  for (const Cell& cell : cells) {
-    Counts& bin = bins.at(std::min(floor_int(cell.centroid.x * to_bins), bins.rect.width - 1),
-                          std::min(floor_int(cell.centroid.y * to_bins), bins.rect.height - 1));
-    for (Counts* sum : {&counts, &bin}) sum->add(cell.cd3_positive, cell.cd8_positive);
-  }
 }
 
 }  // namespace scanstain

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 
 #include "firmware-host/working_image.h"
@@ -24,15 +25,15 @@ std::string counts_sentence(const Counts& counts);
 struct Census {
   Counts counts;
   double tissue_mm2 = 0, skipped_mm2 = 0;
-  double bin_um;
+  double bin_um = 0;
   Image<Counts> bins;
 
-  explicit Census(const SlideGrid& slide);
-  void measure_areas(const TissueGate& gate);
-  void add(std::span<const Cell> cells);
+  void add(std::span<const Cell> cells, double pixel_size_um);
+  /// Fills in the areas and the bins, once every cell is added.
+  void conclude(const SlideGrid& slide, const TissueGate& gate);
 
  private:
-  SlideGrid slide_;
+  std::map<std::pair<int, int>, Counts> squares_;  // the finest bins, since the slide's size may not be known yet
 };
 
 }  // namespace scanstain

@@ -57,6 +57,12 @@ bool NucleusSet::advance(ThreadPool& pool, Progress& progress, Quota quota) {
   return true;
 }
 
+void NucleusSet::trim() {
+  const Rect kept = grid_.touching(nuclear_.image.slide().bounds_at(pixel_size_um()));
+  for (Image<Stored>* stored : {&found_, &final_}) *stored = stored->cropped(kept);
+  for (Backlog* backlog : {&not_run_, &unsettled_}) backlog->trim(kept);
+}
+
 void NucleusSet::keep_found(const Rect& core, std::span<const float> map) {
   const Model& model = runner_.model();
   const std::pair<double, double> extent = nuclear_.image.slide().extent_at(pixel_size_um());

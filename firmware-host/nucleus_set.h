@@ -12,6 +12,8 @@ class NucleusSet {
 
   /// Runs windows whose pixels are in, and settles the tiles whose neighbours have run. Returns whether it found work.
   bool advance(ThreadPool& pool, Progress& progress, Quota quota = {});
+  /// Follows the working image's `trim`. Tiles are numbered anew, except for those that have their first id.
+  void trim();
   bool is_settled(int tile) const { return unsettled_.has_taken({tile % tiles().width, tile / tiles().width, 1, 1}); }
 
   double pixel_size_um() const { return runner_.model().pixel_size_um; }

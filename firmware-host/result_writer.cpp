@@ -23,17 +23,22 @@ SlideInfo output_info(const SlideDescription& slide) {
 ResultWriter::ResultWriter(OutputFiles& files, const SlideDescription& slide)
     : slide_(slide.grid),
       pyramid_(files.create("stain.ome.tif"), output_info(slide), {kChannelColours.begin(), kChannelColours.end()},
-               files.folder()),
+               files.folder(), slide.is_open_ended ? kOpenEndSlack : 1),
       csv_(files.create("cells.csv")),
       geojson_(files.create("cells.geojson")),
-      virtual_tiles_(slide_.bounds.tiles(kTilePx)),
-      census_(slide_) {
+      virtual_tiles_(slide_.bounds.tiles(kTilePx)) {
   csv_.append(kCsvHeader);
   geojson_.append(kGeoJsonStart);
 }
 
 void ResultWriter::write_nuclear(const Image16& block) { pyramid_.write(kNuclearChannel, block); }
 void ResultWriter::write_empty_nuclear(const Rect& block) { pyramid_.write_black(kNuclearChannel, block); }
+
+void ResultWriter::trim(const SlideDescription& slide) {
+  slide_ = slide.grid;
+  pyramid_.trim(output_info(slide));
+  virtual_tiles_.trim(slide_.bounds.tiles(kTilePx));
+}
 
 bool ResultWriter::advance(const SlideAnalysis& analysis, ThreadPool& pool, Progress& progress, Quota quota) {
   const bool wrote_pixels = write_virtual_channels(analysis.stains, pool, progress, quota.times(64));
@@ -81,7 +86,7 @@ bool ResultWriter::write_cells(const SlideAnalysis& analysis, ThreadPool& pool, 
       progress.advance(1);
     });
     for (const Part& part : parts) {
-      census_.add(part.cells);
+      census_.add(part.cells, slide_.pixel_size_um);
       csv_.append(part.csv);
       geojson_.append(part.geojson);
       ++next_cell_tile_;
@@ -93,7 +98,7 @@ bool ResultWriter::write_cells(const SlideAnalysis& analysis, ThreadPool& pool, 
 const Census& ResultWriter::finish(const SlideAnalysis& analysis) {
   pyramid_.finish();
   geojson_.append(kGeoJsonEnd);
-  census_.measure_areas(analysis.nuclear.gate);
+  census_.conclude(slide_, analysis.nuclear.gate);
   return census_;
 }
 

@@ -16,6 +16,9 @@ class ResultWriter {
   void write_nuclear(const Image16& block);
   void write_empty_nuclear(const Rect& block);
 
+  /// As `SlideJob::trim`.
+  void trim(const SlideDescription& slide);
+
   /// Writes what the analysis has finished; it must be the same one in every call. Returns whether it found work.
   bool advance(const SlideAnalysis& analysis, ThreadPool& pool, Progress& progress, Quota quota);
   /// Call once everything is written.

@@ -9,6 +9,8 @@ namespace scanstain {
 constexpr const char* kSyntheticNotice =
     "This slide is synthetic: scanstain generated it, and it shows no real tissue.";
 
+constexpr int kOpenEndSlack = 4;
+
 /// How a slide was put together from a scanner's frames.
 struct ScanRecord {
   struct MissingFrame {
@@ -39,6 +41,7 @@ struct SlideDescription {
   bool synthetic = false;
   std::vector<std::string> notices;
   std::optional<ScanRecord> scan;
+  bool is_open_ended = false;  ///< The grid is up to kOpenEndSlack times too long, until `SlideJob::trim`.
 };
 
 }  // namespace scanstain

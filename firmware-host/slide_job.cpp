@@ -26,6 +26,18 @@ void SlideJob::add_slide(const Slide& slide, int channel, ThreadPool& pool, Prog
   working_.add_slide(slide, channel, pool, progress, [&](const Image16& block) { results_.write_nuclear(block); });
 }
 
+void SlideJob::trim(const Rect& bounds) {
+  slide_.grid.bounds = bounds;
+  slide_.is_open_ended = false;
+  working_.trim(bounds);
+  results_.trim(slide_);
+  for (SlideAnalysis& analysis : analyses_) {
+    analysis.stains.trim();
+    analysis.nuclei.trim();
+  }
+  if (not_shown_) not_shown_->trim(analyses_.front().nuclei.tiles());
+}
+
 void SlideJob::fix_normalisation(const Normalisation& normalisation, std::string source) {
   select_analysis(normalisation);
   analyses_.erase(std::next(analyses_.begin()), analyses_.end());

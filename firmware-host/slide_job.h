@@ -21,6 +21,10 @@ class SlideJob {
   void add_empty_block(const Rect& block);
   void add_slide(const Slide& slide, int channel, ThreadPool& pool, Progress& progress);
 
+  /// Cuts an open-ended slide to its true size, before any block on its new edge is added. The results are those of a
+  /// job that had this size from the start.
+  void trim(const Rect& bounds);
+
   /// Uses this in place of the slide's own, so that results are final at once. `source` goes in the summary.
   void fix_normalisation(const Normalisation& normalisation, std::string source);
   bool is_normalisation_fixed() const { return fixed_.has_value(); }

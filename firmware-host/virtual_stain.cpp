@@ -44,6 +44,11 @@ bool VirtualStain::advance(ThreadPool& pool, Progress& progress, Quota quota) {
   return true;
 }
 
+void VirtualStain::trim() {
+  bounds_ = nuclear_.image.slide().bounds_at(pixel_size_um_);
+  not_run_.trim(grid_.touching(bounds_.grown(kept_margin_px_)));
+}
+
 void VirtualStain::keep(const Rect& core, std::span<const float> output) {
   const Graph& graph = runner_.model().network.graph;
   const Rect window = core.grown(runner_.grid().margin_px);

@@ -15,6 +15,8 @@ class VirtualStain {
 
   /// Runs windows whose pixels are in. Returns whether it found any.
   bool advance(ThreadPool& pool, Progress& progress, Quota quota = {});
+  /// Follows the working image's `trim`.
+  void trim();
   double pixel_size_um() const { return pixel_size_um_; }
 
   /// These take `rect` on a grid of `pixel_size_um`. The other two need it to be known.

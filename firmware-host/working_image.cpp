@@ -39,6 +39,13 @@ void WorkingImage::add_whole(const Image16& image) {
   added_ = Image<uint8_t>(added_.rect, 1);
 }
 
+void WorkingImage::trim(const Rect& bounds) {
+  slide_.bounds = bounds;
+  stored_ = bounds.tiles(binning_);
+  added_ = added_.cropped(bounds.tiles(kBlockPx));
+  patches_ = patches_.cropped(bounds.tiles(binning_ * patch_px_));
+}
+
 void WorkingImage::survey_pixels(const Image16& binned) {
   std::unique_lock lock(mutex_);
   if (idle_surveys_.empty()) idle_surveys_.push_back(std::make_unique<Survey>());

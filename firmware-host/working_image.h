@@ -35,6 +35,9 @@ class WorkingImage {
   void add_slide(const Slide& slide, int channel, ThreadPool& pool, Progress& progress,
                  const std::function<void(const Image16&)>& also = {});
 
+  /// As `SlideJob::trim`.
+  void trim(const Rect& bounds);
+
   /// These describe the blocks added so far. Call them while none is being added.
   int added_block_count() const { return static_cast<int>(std::count(added_.pixels.begin(), added_.pixels.end(), 1)); }
   bool has_blocks(const Rect& rect, double pixel_size_um) const;

@@ -6,24 +6,42 @@
 namespace scanstain {
 namespace {
 
+constexpr int kOverviewPx = 1024;
+
 int first_level_within(const SlideInfo& info, int side_px) {
   int level = 0;
   while (ceil_div(std::max(info.width, info.height), 1 << level) > side_px) ++level;
   return level;
 }
 
+TiffWriter::Layout layout_of(const SlideInfo& info, const std::vector<uint32_t>& colours) {
+  return {info.width,
+          info.height,
+          info.bits,
+          static_cast<int>(info.channel_names.size()),
+          first_level_within(info, PyramidWriter::kTilePx) + 1,
+          info.pixel_size_um,
+          make_ome_xml(info, colours)};
+}
+
 }  // namespace
 
 PyramidWriter::PyramidWriter(File& file, const SlideInfo& info, const std::vector<uint32_t>& colours,
-                             const Path& scratch_folder)
-    : levels_(first_level_within(info, kTilePx) + 1),
-      overview_level_(first_level_within(info, 1024)),
-      tiff_(file, {info.width, info.height, info.bits, static_cast<int>(info.channel_names.size()), levels_,
-                   info.pixel_size_um, make_ome_xml(info, colours)}),
+                             const Path& scratch_folder, int slack)
+    : colours_(colours),
+      overview_level_(first_level_within(info, slack * kOverviewPx)),
+      tiff_(file, layout_of(info, colours)),
       overviews_(info.channel_names.size(), Image16(tiff_.bounds(overview_level_))) {
-  for (size_t channel = 0; channel < info.channel_names.size(); ++channel)
-    for (int level = 1; level < levels_; ++level)
+  for (int level = 1; level < tiff_.levels(); ++level)
+    for (size_t channel = 0; channel < overviews_.size(); ++channel)
       pending_.emplace_back(scratch_folder, tiff_.bounds(level).tiles(kTilePx));
+}
+
+void PyramidWriter::trim(const SlideInfo& info) {
+  tiff_.trim(layout_of(info, colours_));
+  for (; overview_level_ < first_level_within(info, kOverviewPx); ++overview_level_)
+    for (Image16& overview : overviews_) overview = bin(overview, 2);
+  for (Image16& overview : overviews_) overview = overview.cropped(tiff_.bounds(overview_level_));
 }
 
 void PyramidWriter::write(int channel, const Image16& image) {
@@ -47,9 +65,9 @@ void PyramidWriter::write_tile(int channel, int level, int column, int row, cons
   else
     tiff_.write_tile(channel, level, tile);
   if (level == overview_level_) overviews_[channel].paste(tile);
-  if (level + 1 == levels_) return;
+  if (level + 1 == tiff_.levels()) return;
 
-  Level& above = pending_[channel * (levels_ - 1) + level];
+  Level& above = pending_[level * overviews_.size() + channel];
   if (!black) above.parts.add(bin(tile, 2));
   const Rect siblings = tiff_.bounds(level).tiles(kTilePx).intersection({column / 2 * 2, row / 2 * 2, 2, 2});
   if (const std::lock_guard lock(mutex_); ++above.arrived.at(column / 2, row / 2) < siblings.area()) return;

@@ -14,12 +14,15 @@ class PyramidWriter {
  public:
   static constexpr int kTilePx = TiffWriter::kTilePx;
 
-  /// `colours` are 0xRRGGBB.
-  PyramidWriter(File& file, const SlideInfo& info, const std::vector<uint32_t>& colours, const Path& scratch_folder);
+  /// `colours` are 0xRRGGBB. `trim` may make the longer side shorter by a factor of up to `slack`, a power of two.
+  PyramidWriter(File& file, const SlideInfo& info, const std::vector<uint32_t>& colours, const Path& scratch_folder,
+                int slack = 1);
 
   /// `image` must consist of whole tiles, cut only by the slide's edge. Each is written once.
   void write(int channel, const Image16& image);
   void write_black(int channel, const Rect& region);
+  /// Cuts the image short on the right or at the bottom, before any tile on the new edge is written.
+  void trim(const SlideInfo& info);
   void finish() { tiff_.finish(); }
 
   /// The largest level with no side above 1024 pixels, once the channel is complete.
@@ -37,10 +40,11 @@ class PyramidWriter {
   /// An empty `tile` is black.
   void write_tile(int channel, int level, int column, int row, const Image16& tile);
 
-  int levels_, overview_level_;
+  std::vector<uint32_t> colours_;
+  int overview_level_;
   TiffWriter tiff_;
   std::mutex mutex_;
-  std::deque<Level> pending_;  // [channel][level - 1]
+  std::deque<Level> pending_;  // [level - 1][channel]
   std::vector<Image16> overviews_;
 };
 

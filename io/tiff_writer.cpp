@@ -5,6 +5,7 @@
 #include <array>
 #include <bit>
 #include <map>
+#include <utility>
 
 #include "common/error.h"
 #include "io/deflate.h"
@@ -78,7 +79,7 @@ TiffWriter::TiffWriter(File& file, Layout layout) : file_(file), layout_(std::mo
   file_.append(std::string(16, '\0'));  // the header goes in last, so an unfinished file is no TIFF
   for (int channel = 0; channel < layout_.channels; ++channel) {
     for (int level = 0; level < layout_.levels; ++level) {
-      const std::vector<uint64_t> empty(bounds(level).tiles(kTilePx).area());
+      const Image<uint64_t> empty(bounds(level).tiles(kTilePx));
       indices_.push_back({empty, empty});
     }
   }
@@ -97,15 +98,28 @@ template void TiffWriter::write_tile(int, int, const Image<int>&);
 
 void TiffWriter::store(int channel, int level, int column, int row, std::string_view compressed) {
   TileIndex& index = indices_[channel * layout_.levels + level];
-  const int tile = row * bounds(level).tiles(kTilePx).width + column;
-  index.offsets.at(tile) = file_.append(compressed);
-  index.sizes.at(tile) = compressed.size();
+  if (!index.sizes.rect.contains(column, row)) throw Error("a tile lies outside the image");
+  index.offsets.at(column, row) = file_.append(compressed);
+  index.sizes.at(column, row) = compressed.size();
+}
+
+void TiffWriter::trim(Layout layout) {
+  const int earlier_levels = std::exchange(layout_, std::move(layout)).levels;
+  std::vector<TileIndex> kept;
+  for (int channel = 0; channel < layout_.channels; ++channel) {
+    for (int level = 0; level < layout_.levels; ++level) {
+      const TileIndex& index = indices_[channel * earlier_levels + level];
+      const Rect tiles = bounds(level).tiles(kTilePx);
+      kept.push_back({index.offsets.cropped(tiles), index.sizes.cropped(tiles)});
+    }
+  }
+  indices_ = std::move(kept);
 }
 
 uint64_t TiffWriter::write_directory(int channel, int level, const std::vector<uint64_t>& sub_directories,
                                      uint64_t next) {
   const TileIndex& index = indices_[channel * layout_.levels + level];
-  if (std::count(index.sizes.begin(), index.sizes.end(), 0) != 0)
+  if (std::count(index.sizes.pixels.begin(), index.sizes.pixels.end(), 0) != 0)
     throw Error("the image cannot be finished: tiles of channel ", channel, " were never written");
   Directory directory(file_);
   directory.set_long(TIFFTAG_SUBFILETYPE, level == 0 ? 0 : FILETYPE_REDUCEDIMAGE);
@@ -120,8 +134,8 @@ uint64_t TiffWriter::write_directory(int channel, int level, const std::vector<u
   directory.set_short(TIFFTAG_SAMPLEFORMAT, SAMPLEFORMAT_UINT);
   directory.set_long(TIFFTAG_TILEWIDTH, kTilePx);
   directory.set_long(TIFFTAG_TILELENGTH, kTilePx);
-  directory.set_array(TIFFTAG_TILEOFFSETS, TIFF_LONG8, index.offsets);
-  directory.set_array(TIFFTAG_TILEBYTECOUNTS, TIFF_LONG8, index.sizes);
+  directory.set_array(TIFFTAG_TILEOFFSETS, TIFF_LONG8, index.offsets.pixels);
+  directory.set_array(TIFFTAG_TILEBYTECOUNTS, TIFF_LONG8, index.sizes.pixels);
   directory.set_array(TIFFTAG_SUBIFD, TIFF_IFD8, sub_directories);
   if (channel == 0 && level == 0 && !layout_.description.empty())
     directory.set(TIFFTAG_IMAGEDESCRIPTION, TIFF_ASCII, layout_.description.size() + 1, layout_.description + '\0');

@@ -26,6 +26,7 @@ class TiffWriter {
 
   TiffWriter(File& file, Layout layout);
 
+  int levels() const { return layout_.levels; }
   Rect bounds(int level) const { return Rect{0, 0, layout_.width, layout_.height}.tiles(1 << level); }
   Rect tile_rect(int level, int column, int row) const { return bounds(level).tile(column, row, kTilePx); }
 
@@ -34,12 +35,14 @@ class TiffWriter {
   void write_tile(int channel, int level, const Image<Pixel>& tile);
   void write_black_tile(int channel, int level, int column, int row) { store(channel, level, column, row, black_); }
 
+  /// Goes on with a layout that has no more rows, columns or levels. No tile that it cuts may have been written.
+  void trim(Layout layout);
   /// Throws if a tile is missing.
   void finish();
 
  private:
   struct TileIndex {
-    std::vector<uint64_t> offsets, sizes;
+    Image<uint64_t> offsets, sizes;
   };
 
   void store(int channel, int level, int column, int row, std::string_view compressed);

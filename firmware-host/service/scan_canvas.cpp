@@ -33,11 +33,20 @@ bool ScanCanvas::add(const wire::SpooledFrame& frame) {
   return true;
 }
 
+void ScanCanvas::stop_waiting(const Rect& bounds) {
+  awaited_.reset();
+  if (!job_.description().is_open_ended) return;
+  job_.trim(bounds);
+  blocks_.trim(bounds.tiles(kBlockPx));
+}
+
 int ScanCanvas::compose(ThreadPool& pool, Quota quota) {
   const auto rect_of = [&](TileIndex block) {
     return job_.image().slide().bounds.tile(block.column, block.row, kBlockPx);
   };
-  const auto is_ready = [&](TileIndex block) { return !awaited_ || awaited_->touching(rect_of(block)).empty(); };
+  const auto is_ready = [&](TileIndex block) {
+    return !awaited_ || (ahead_.intersection(rect_of(block)).empty() && awaited_->touching(rect_of(block)).empty());
+  };
   const auto has_frames = [&](TileIndex block) {
     const bool any = !mosaic_.layout().touching(rect_of(block)).empty();
     if (!any) job_.add_empty_block(rect_of(block));

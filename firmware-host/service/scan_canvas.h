@@ -18,8 +18,10 @@ class ScanCanvas {
 
   /// False if the frame touches a block that is already made, so that this canvas is of no more use.
   [[nodiscard]] bool add(const wire::SpooledFrame& frame);
-  /// No more frames will come.
-  void stop_waiting() { awaited_.reset(); }
+  /// Blocks that touch this wait too.
+  void await(const Rect& ahead) { ahead_ = ahead; }
+  /// No more frames will come. `bounds` are the image's, which an open-ended one learns only now.
+  void stop_waiting(const Rect& bounds);
 
   /// Makes some of the blocks that are ready, and returns how many had frames.
   int compose(ThreadPool& pool, Quota quota);
@@ -34,6 +36,7 @@ class ScanCanvas {
   std::map<int, wire::SpooledFrame> frames_;
   std::map<int, PlacedFrame> plan_;  // grown by the tolerance
   std::optional<FrameLayout> awaited_;
+  Rect ahead_;
   Mosaic mosaic_;
   SlideJob job_;
   Backlog blocks_;

@@ -29,11 +29,20 @@ bool ScanJob::update_placement() {
   Rect planned;
   for (const wire::Field& field : begin_.plan()) planned = planned.joined(from_stage.place(field).rect);
   Rect bounds = planned;
-  for (size_t i = 0; i < frames_.size() && (end_ || !planned.empty()); ++i) {
-    const Rect rect = from_stage.place(frames_[i].field()).rect;
+  std::vector<Rect> placed;
+  for (const wire::SpooledFrame& frame : frames_) {
+    const Rect& rect = placed.emplace_back(from_stage.place(frame.field()).rect);
     if (planned.empty() || !planned.grown(ScanCanvas::kPlanTolerancePx).contains(rect)) bounds = bounds.joined(rect);
   }
-  const bool changed = bounds != bounds_ || from_stage.orientation != placement_.orientation;
+  const bool was_guessed = course_.has_value();
+  course_.reset();
+  if (planned.empty() && !end_) {
+    if (!review_.has_own_shading) course_ = guess_course(std::move(placed), ScanCanvas::kPlanTolerancePx);
+    bounds = course_ ? course_->bounds : Rect{};
+  }
+  const bool is_cut_short =
+      was_guessed && end_ && bounds.x == bounds_.x && bounds.y == bounds_.y && bounds_.contains(bounds);
+  const bool changed = (bounds != bounds_ && !is_cut_short) || from_stage.orientation != placement_.orientation;
   bounds_ = bounds;
   placement_ = {from_stage.pixel_size_um, from_stage.orientation, bounds.x, bounds.y, placement_.shading};
   return changed;
@@ -93,6 +102,7 @@ void ScanJob::start_canvas() {
                          8 * bytes_per_pixel(begin_.bit_depth()),
                          begin_.synthetic(),
                          {begin_.notices().begin(), begin_.notices().end()}};
+  slide.is_open_ended = course_.has_value();
   canvas_ = std::make_unique<ScanCanvas>(inbox_.spool(), placement_, std::move(slide), networks_, folder_);
   for (const wire::SpooledFrame& frame : frames_) std::ignore = canvas_->add(frame);  // no block is made yet
   // The prescan was read under the profile's shading, and says nothing about where the first tissue is.
@@ -119,7 +129,8 @@ ScanJob::Outcome ScanJob::step(ThreadPool& pool, Progress& progress) {
   if (end_ ? !has_reviewed_all_ : frames_.size() >= next_review_frames_) review();
   if (frames_.empty() || !(end_ || works_while_scanning())) return Outcome::kWaiting;
   if (!canvas_) start_canvas();
-  if (end_) canvas_->stop_waiting();
+  if (course_) canvas_->await(course_->ahead.moved(-bounds_.x, -bounds_.y));
+  if (end_) canvas_->stop_waiting({0, 0, bounds_.width, bounds_.height});
 
   const Quota quota{kBlocksPerWorker * pool.workers()};
   const int composed = canvas_->compose(pool, quota);

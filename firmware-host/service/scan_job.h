@@ -2,6 +2,7 @@
 
 #include "firmware-host/service/live_view.h"
 #include "firmware-host/service/scan_canvas.h"
+#include "firmware-host/service/scan_course.h"
 #include "firmware-host/service/scan_review.h"
 
 namespace scanstain {
@@ -21,9 +22,9 @@ class ScanJob {
   void take_news();
   void read_prescan();
   void review();
-  /// Brings the placement in line with the review and the frames. Returns whether that changed it.
+  /// Brings the placement in line with the review and the frames. Returns whether the canvas no longer fits.
   bool update_placement();
-  bool works_while_scanning() const { return !begin_.plan().empty() && !review_.has_own_shading; }
+  bool works_while_scanning() const { return (!begin_.plan().empty() || course_) && !review_.has_own_shading; }
   void start_canvas();
   void drop_canvas();
   bool is_prescan_belied();
@@ -49,6 +50,7 @@ class ScanJob {
   bool has_reviewed_all_ = false;
   Placement placement_{};
   Rect bounds_;  // of the image, from the stage's origin
+  std::optional<ScanCourse> course_;
   std::unique_ptr<ScanCanvas> canvas_;
 };
 

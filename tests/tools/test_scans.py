@@ -1,10 +1,12 @@
 """Live scans give what `stain` gives, however the frames come."""
 
+import re
+
 import numpy as np
 import pytest
 import scanstain_pb2 as wire
 import tifffile
-from conftest import Result, refusal, save
+from conftest import Result, refusal, save, succeed
 from scanning import SMALL_FRAMES, address, begin, cells, cut, finish, summary
 from scanstain_client import Refused, subscribe
 from service_process import ServiceProcess
@@ -149,3 +151,43 @@ def test_two_slides_at_once_and_eight_bits(service, nuclear, stained, tmp_path):
     finish(first, [])
     assert cells(service.results("first")) == cells(stained.folder)
     assert cells(service.results("second")) == cells(Result(save(tmp_path / "8.ome.tif", narrow), tmp_path).folder)
+
+
+@pytest.mark.parametrize(
+    ("course", "prescans"), [("rows", 0), ("rows", 1), ("columns", 0), ("columns", 1), ("rows, then one above", 0)]
+)
+def test_without_a_plan_the_first_lines_are_analysed_before_the_last_arrive(service, tmp_path, course, prescans):
+    side = 600
+    succeed("synth", "-o", tmp_path / "long.tif", "--width", 1100, "--height", 3600, "--pixel-size", 0.65)
+    image = tifffile.imread(tmp_path / "long.tif")
+    corners = [(x, y) for y in range(0, 3001, 500) for x in (0, 500)]
+    if course == "columns":
+        image, corners = image.T.copy(), [(y, x) for x, y in corners]
+    elif course != "rows":
+        corners = corners[2:] + corners[:2]
+    fields = [
+        wire.Field(index=index, x_um=0.65 * (x + side / 2), y_um=0.65 * (y + side / 2), width=side, height=side)
+        for index, (x, y) in enumerate(corners)
+    ]
+    frames = [(field, image[y : y + side, x : x + side]) for field, (x, y) in zip(fields, corners)]
+    events = subscribe(address(service), f"{course} {prescans}")
+    scan = begin(service, f"{course} {prescans}", pixel_size_um=0.65, prescan_frames=prescans)
+    if prescans:
+        scan.send(wire.Field(width=image.shape[1], height=image.shape[0]), image, prescan=True)
+    for frame in frames[:-2]:
+        scan.send(*frame)
+    early = next(event for event in events if isinstance(event, wire.Area) and not event.preview and event.cells)
+    assert early.final == bool(prescans)
+    finish(scan, frames[-2:])
+    last = [event for event in events if isinstance(event, wire.Area)][-1]
+    assert (last.layout == early.layout) == (course != "rows, then one above")
+
+    tifffile.imwrite(tmp_path / "whole.tif", image)
+    folder = service.results(f"{course} {prescans}")
+    given = ("--statistics", folder / "summary.json") * prescans
+    whole = Result(tmp_path / "whole.tif", tmp_path / "whole", "--pixel-size", 0.65, *given)
+    assert cells(folder) == cells(whole.folder)
+    for level in range(4):
+        assert np.array_equal(*(tifffile.imread(f / "stain.ome.tif", level=level) for f in (folder, whole.folder)))
+    pictures = [re.findall('data:image[^"]+', (f / "report.html").read_text()) for f in (folder, whole.folder)]
+    assert pictures[0] == pictures[1] != []
