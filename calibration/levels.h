@@ -15,7 +15,7 @@ struct Levels {
 };
 
 /// The width of a range has this many steps to a doubling.
-constexpr int kRangeStepsPerOctave = 64;
+constexpr int kRangeStepsPerOctave = 96;
 
 Levels rounded_levels(const SlideStatistics& statistics);
 

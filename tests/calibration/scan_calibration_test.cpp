@@ -82,7 +82,7 @@ TEST_CASE("rounding moves a range by half a step at most, and absorbs small chan
     statistics.sigma *= 1.001;
     changed += rounded_levels(statistics).white != levels.white ? 1 : 0;
   }
-  CHECK(changed < 80);
+  CHECK(changed < 120);
 }
 
 }  // namespace scanstain::testing

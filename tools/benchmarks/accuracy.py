@@ -42,8 +42,8 @@ def with_stepped_statistics(folder: Path, range_steps: int, background_steps: in
     summary = json.loads((folder / "summary.json").read_text())
     levels = summary["normalisation"]
     width = levels["white"] - levels["background"]
-    levels["background"] += background_steps * 2 ** np.floor(np.log2(width / 512))
-    levels["white"] = levels["background"] + width * 2 ** (range_steps / 64)
+    levels["background"] += background_steps * 2 ** np.floor(np.log2(width / 640))
+    levels["white"] = levels["background"] + width * 2 ** (range_steps / 96)
     (folder / "stepped.json").write_text(json.dumps(summary))
     return ["--statistics", str(folder / "stepped.json")]
 
