@@ -2,10 +2,10 @@
 
 #include <array>
 #include <cstdarg>
+#include <memory>
 #include <mutex>
 #include <utility>
 
-#include "common/aligned_buffer.h"
 #include "common/error.h"
 #include "io/deflate.h"
 #include "io/slide.h"
@@ -146,13 +146,13 @@ void TiffFile::check_chunks(const TiffLayout& layout) const {
 tmsize_t TiffFile::read_deflated(const TiffLayout& layout, uint32_t index, std::byte* to) {
   const tmsize_t room = layout.row_bytes() * layout.chunk_height;
   const auto stored = static_cast<tmsize_t>(std::min<uint64_t>(TIFFGetStrileByteCount(tiff_, index), 2 * room + 1024));
-  const AlignedBuffer<std::byte> compressed(stored);
+  const auto compressed = std::make_unique_for_overwrite<std::byte[]>(stored);
   const auto predictor = field<uint16_t>(TIFFTAG_PREDICTOR, PREDICTOR_NONE);
-  if ((layout.tiled ? TIFFReadRawTile : TIFFReadRawStrip)(tiff_, index, compressed.data(), stored) != stored ||
+  if ((layout.tiled ? TIFFReadRawTile : TIFFReadRawStrip)(tiff_, index, compressed.get(), stored) != stored ||
       predictor > PREDICTOR_HORIZONTAL)
     return 0;
   const auto bytes =
-      static_cast<tmsize_t>(inflate(std::span(compressed.data(), stored), std::span(to, room)).value_or(0));
+      static_cast<tmsize_t>(inflate(std::span(compressed.get(), stored), std::span(to, room)).value_or(0));
   if (layout.bits == 16 && TIFFIsByteSwapped(tiff_) != 0)
     TIFFSwabArrayOfShort(reinterpret_cast<uint16_t*>(to), bytes / 2);
   if (predictor == PREDICTOR_HORIZONTAL)
@@ -170,17 +170,17 @@ Image16 TiffFile::read_chunk(const TiffLayout& layout, int column, int row, int 
   if (TIFFGetStrileByteCount(tiff_, index) == 0) return Image16(rect);
 
   const tmsize_t bytes = layout.row_bytes() * (layout.tiled ? whole.height : rect.height);
-  const AlignedBuffer<std::byte> buffer(layout.row_bytes() * whole.height);
+  const auto buffer = std::make_unique_for_overwrite<std::byte[]>(layout.row_bytes() * whole.height);
   complaint.clear();
   const auto codec = field<uint16_t>(TIFFTAG_COMPRESSION);
   const tmsize_t decoded =
       codec == COMPRESSION_ADOBE_DEFLATE || codec == COMPRESSION_DEFLATE
-          ? read_deflated(layout, index, buffer.data())
-          : (layout.tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff_, index, buffer.data(), bytes);
+          ? read_deflated(layout, index, buffer.get())
+          : (layout.tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff_, index, buffer.get(), bytes);
   if (decoded < bytes || !complaint.empty())
     throw_if_failed(true, text("its pixels at (", rect.x, ", ", rect.y, ") are damaged").c_str());
   Image16 chunk(rect);
-  (layout.bits == 8 ? copy_samples<uint8_t> : copy_samples<uint16_t>)(buffer.data(), layout.row_stride(),
+  (layout.bits == 8 ? copy_samples<uint8_t> : copy_samples<uint16_t>)(buffer.get(), layout.row_stride(),
                                                                       layout.pixel_stride(),
                                                                       layout.interleaved ? sample : 0, chunk);
   return chunk;
