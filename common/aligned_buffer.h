@@ -9,7 +9,7 @@
 namespace scanstain {
 
 /// Uninitialised memory on a cache-line boundary. Large buffers ask for huge pages, which spare the TLB.
-/// Not for buffers that come and go: before glibc 2.38, freed aligned blocks fragment the heap without bound.
+/// Not for buffers that come and go: in glibc 2.36, freed aligned blocks go unused and the heap grows.
 template <class Element>
 class AlignedBuffer {
  public:

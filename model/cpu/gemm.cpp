@@ -59,8 +59,8 @@ HWY_INLINE void multiply_last_rows(int rows, const Gemm& gemm, const float* a, c
 template <int kVectors>
 HWY_INLINE void multiply_rows(const Gemm& gemm, const float* a, const float* b, float* c, int depth, bool add,
                               const float* ahead) {
-  constexpr int kRows = kVectors == 2 ? 6 : 8,
-                kLineFloats = 16;  // 12 sums, two of B and one of A fill AVX2's registers
+  constexpr int kRows = kVectors == 2 ? 6 : 8;  // 12 sums, two of B and one of A fill AVX2's registers
+  constexpr int kLineFloats = 16;
   const int steps = (gemm.rows + kRows - 1) / kRows,
             block_lines = std::min(kDepthBlock, gemm.depth) * kPanel / kLineFloats;
   const int lines_a_step = gemm.next_b != nullptr && steps > 2 ? (block_lines + steps - 1) / steps : 0;

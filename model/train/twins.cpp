@@ -44,7 +44,7 @@ double add_disagreement(std::span<const float> outputs, int side_px, TwinShift s
     for (size_t channel = 0; channel < channels; ++channel) {
       const size_t a = ((y + shift.dy) * side_px + x + shift.dx) * channels + channel;
       const size_t b = elements + (y * side_px + x) * channels + channel;
-      const float first = 1 / (1 + std::exp(-outputs[a])), second = 1 / (1 + std::exp(-outputs[b]));
+      const float first = sigmoid(outputs[a]), second = sigmoid(outputs[b]);
       const float logit_gap = outputs[a] - outputs[b];
       loss += weight * (first - second) * logit_gap;
       gradients[a] += weight * (first - second + first * (1 - first) * logit_gap);

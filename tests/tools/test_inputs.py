@@ -92,7 +92,8 @@ def test_an_interrupted_run_leaves_nothing_that_looks_finished(number, slide, tm
         job.send_signal(number)
         job.communicate()
     assert job.returncode != 0
-    assert set(tmp_path.iterdir()) == (set(tmp_path.glob(".*.partial")) if number == signal.SIGKILL else set())
+    partial = [".cells.csv.partial", ".cells.geojson.partial", ".stain.ome.tif.partial"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == partial * (number == signal.SIGKILL)
 
 
 def test_a_trained_model_stains(slide, tmp_path):
