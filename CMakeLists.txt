@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
-project(scanstain VERSION 0.2.0 LANGUAGES CXX)
+project(scanstain VERSION 0.3.0 LANGUAGES CXX)
 
 option(SCANSTAIN_CUDA "Build the CUDA back end if the toolkit is there" ON)
 option(SCANSTAIN_CUDNN "Build the cuDNN back end if the library is there" ON)
+option(SCANSTAIN_MPI "Train under mpirun if an MPI library is there" ON)
 option(SCANSTAIN_TESTS "Build the tests" OFF)
 option(SCANSTAIN_WERROR "Treat warnings as errors" OFF)
 option(SCANSTAIN_GPU_CHECK_ONLY "Build only gpu-check, which needs no library but nlohmann-json's headers" OFF)

@@ -5,6 +5,8 @@
 #include <numbers>
 #include <string_view>
 
+#include "common/portable.h"
+
 /// Compiles a plain loop for AVX2 as well, and picks the version when the program starts.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define SCANSTAIN_VECTORISED __attribute__((target_clones("avx2", "default")))
@@ -22,7 +24,6 @@ constexpr int round_up(int value, int multiple) { return ceil_div(value, multipl
 constexpr int floor_int(double value) { return static_cast<int>(value) - (value < static_cast<int>(value) ? 1 : 0); }
 constexpr int ceil_int(double value) { return -floor_int(-value); }
 constexpr int round_int(double value) { return floor_int(value + 0.5); }
-inline float sigmoid(float logit) { return 1 / (1 + std::exp(-logit)); }
 
 constexpr uint32_t fnv1a(std::string_view name) {
   uint32_t hash = 2166136261U;
@@ -30,15 +31,7 @@ constexpr uint32_t fnv1a(std::string_view name) {
   return hash;
 }
 
-/// Element `index` of the sequence that `seed` names: 32 well-mixed bits, the same on every platform.
-constexpr uint32_t hashed_bits(uint32_t seed, uint32_t index) {
-  uint32_t x = seed + index * 0x9E3779B9U;
-  x = (x ^ x >> 16) * 0x85EBCA6BU;
-  x = (x ^ x >> 13) * 0xC2B2AE35U;
-  return x ^ x >> 16;
-}
-
-/// The same sequence, uniform in [-1, 1).
+/// The sequence of `hashed_bits`, uniform in [-1, 1).
 constexpr float hashed_noise(uint32_t seed, uint32_t index) {
   return static_cast<float>(hashed_bits(seed, index) >> 8) / (1 << 23) - 1;
 }

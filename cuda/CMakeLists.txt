@@ -1,5 +1,5 @@
 # Host code that knows no CUDA header. It drives a GPU or the emulator alike.
-add_library(gpu_host device_backend.cpp kernel_layers.cpp layer.cpp library_layer.cpp)
+add_library(gpu_host device_backend.cpp device_training.cpp gemm_shape.cpp kernel_layers.cpp layer.cpp library_layer.cpp)
 target_link_libraries(gpu_host PUBLIC graph)
 
 add_library(gpu absent_backends.cpp)
@@ -30,10 +30,10 @@ message(STATUS "CUDA back end: ${CUDAToolkit_VERSION} for ${CMAKE_CUDA_ARCHITECT
 add_library(cuda_device OBJECT cuda_device.cu)
 target_compile_options(cuda_device PRIVATE -Xptxas=--warn-on-spills,--warn-on-local-memory-usage
   $<$<BOOL:${SCANSTAIN_WERROR}>:--Werror=all-warnings>)
-target_sources(gpu PRIVATE cuda_backend.cpp $<TARGET_OBJECTS:cuda_device>)
+target_sources(gpu PRIVATE cuda_backend.cpp nccl_team.cpp $<TARGET_OBJECTS:cuda_device>)
 set_target_properties(gpu PROPERTIES LINKER_LANGUAGE CXX)
 target_compile_definitions(gpu PUBLIC SCANSTAIN_WITH_CUDA)
-target_link_libraries(gpu PRIVATE CUDA::cudart_static)
+target_link_libraries(gpu PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 
 # CUDNN_ROOT may name the folder of a Python wheel, whose library has only its versioned name.
 find_path(CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${CUDNN_ROOT}/include ${CUDAToolkit_INCLUDE_DIRS})

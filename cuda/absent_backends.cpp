@@ -7,9 +7,10 @@ namespace scanstain {
 #ifndef SCANSTAIN_WITH_CUDA
 bool has_usable_gpu() { return false; }
 
-std::unique_ptr<Backend> make_cuda_backend() {
-  throw Error("this build has no CUDA back end; rebuild with the CUDA toolkit installed, or use --backend cpu");
-}
+constexpr const char* kNoCuda =
+    "this build has no CUDA back end; rebuild with the CUDA toolkit installed, or use --backend cpu";
+std::unique_ptr<Backend> make_cuda_backend() { throw Error(kNoCuda); }
+std::unique_ptr<TrainingDevice> make_cuda_training_device(Team&) { throw Error(kNoCuda); }
 #endif
 
 #ifndef SCANSTAIN_WITH_CUDNN

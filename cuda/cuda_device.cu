@@ -115,18 +115,23 @@ class CudaDevice final : public Device {
     return {static_cast<std::byte*>(memory), cudaFreeHost};
   }
 
-  Memory upload(const void* data, size_t bytes) override {
-    // A plain cudaMemcpy may return before the bytes land, and the sessions' streams would not wait for it.
+  // A plain cudaMemset or cudaMemcpy may return before the bytes land, and the other streams would not wait for it.
+  Memory allocate_zeros(size_t bytes) override {
     Memory memory = allocate(bytes);
-    check(cudaMemcpyAsync(memory.get(), data, bytes, cudaMemcpyHostToDevice, uploads_.get()), "upload weights");
-    check(cudaStreamSynchronize(uploads_.get()), "upload weights");
+    check(cudaMemsetAsync(memory.get(), 0, bytes, copies_.get()), "clear GPU memory");
+    check(cudaStreamSynchronize(copies_.get()), "clear GPU memory");
     return memory;
+  }
+
+  void copy(void* to, const void* from, size_t bytes) override {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, copies_.get()), "copy");
+    check(cudaStreamSynchronize(copies_.get()), "copy");
   }
 
   std::unique_ptr<Stream> open_stream() override { return std::make_unique<CudaStream>(); }
 
  private:
-  Owned<cudaStream_t> uploads_ = create_stream();
+  Owned<cudaStream_t> copies_ = create_stream();
 };
 
 }  // namespace
@@ -142,8 +147,11 @@ const char* gpu_problem() {
   return major < 8 ? "its compute capability is below 8.0" : nullptr;
 }
 
-std::shared_ptr<Device> open_cuda_device() {
+std::shared_ptr<Device> open_cuda_device(int index) {
   if (const char* problem = gpu_problem()) throw Error("there is no usable GPU: ", problem, "; use --backend cpu");
+  int count = 1;
+  check(cudaGetDeviceCount(&count), "count the GPUs");
+  check(cudaSetDevice(index % count), "choose a GPU");
   return std::make_shared<CudaDevice>();
 }
 

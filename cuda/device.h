@@ -38,13 +38,21 @@ class Device {
   virtual ~Device() = default;
   virtual Memory allocate(size_t bytes) = 0;
   virtual Memory allocate_pinned(size_t bytes) = 0;
-  /// New device memory with these bytes, complete on return.
-  virtual Memory upload(const void* data, size_t bytes) = 0;
+  /// These two are complete on return. A copy is between any host memory and the device's.
+  virtual Memory allocate_zeros(size_t bytes) = 0;
+  virtual void copy(void* to, const void* from, size_t bytes) = 0;
   virtual std::unique_ptr<Stream> open_stream() = 0;
+
+  Memory upload(const void* data, size_t bytes) {
+    Memory memory = allocate(bytes);
+    copy(memory.get(), data, bytes);
+    return memory;
+  }
 };
 
 /// Why no GPU can be used, or null if one can.
 const char* gpu_problem();
-std::shared_ptr<Device> open_cuda_device();
+/// `index` counts round the GPUs that are visible, and makes one this thread's.
+std::shared_ptr<Device> open_cuda_device(int index = 0);
 
 }  // namespace scanstain::gpu

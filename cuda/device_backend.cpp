@@ -1,9 +1,9 @@
 #include "cuda/device_backend.h"
 
 #include <algorithm>
-#include <array>
 
 #include "common/error.h"
+#include "cuda/gemm_shape.h"
 #include "model/arena.h"
 
 namespace scanstain::gpu {
@@ -45,13 +45,10 @@ struct DevicePlan final : Plan {
     }
     std::vector<size_t> bytes;
     for (size_t i = 0; i < shapes.size(); ++i)
-      bytes.push_back(sizeof(Half) * kChunkHalves * (needed_as_halves[i] ? total_chunks(i) : 1));
+      bytes.push_back(sizeof(Half) * kChunkHalves * (needed_as_halves[i] ? total_chunks(shapes[i]) : 1));
     arena = lay_out_arena(graph, bytes);
   }
 
-  int total_chunks(size_t tensor) const {
-    return static_cast<int>(shapes[tensor].pixels()) * chunks_for(shapes[tensor].channels);
-  }
   Precision precision() const override { return Precision::kFloat16; }
   std::unique_ptr<Session> open_session(int threads) const override;
 };
@@ -108,18 +105,9 @@ class DeviceSession final : public Session {
   }
 
   Sources sources_of(const Node& node) const {
-    std::array<const Half*, kMaxSources> data{};
-    std::array<int, kMaxSources> ends{};
-    int chunks = 0;
-    for (size_t i = 0; i < kMaxSources; ++i) {
-      if (i < node.sources.size()) {
-        data[i] = halves(node.sources[i]);
-        chunks += chunks_for(plan_.graph.channels(node.sources[i]));
-      }
-      ends[i] = chunks;
-    }
-    const Shape& shape = plan_.shapes[node.sources.front()];
-    return {data[0], data[1], data[2], ends[0], ends[1], ends[2], shape.height, shape.width, node.input_slope};
+    std::vector<std::pair<const Half*, int>> tensors;
+    for (const int source : node.sources) tensors.emplace_back(halves(source), plan_.graph.channels(source));
+    return join_sources(tensors, plan_.shapes[node.sources.front()], node.input_slope);
   }
 
   void convert(KernelId kernel, int tensor, const FloatTensor& other, int count) {
@@ -142,7 +130,7 @@ class DeviceSession final : public Session {
     for (int tensor = 0; tensor < std::ssize(plan_.shapes); ++tensor) {
       if (tensor > 0) enqueue_node(tensor);
       if (plan_.made_as_floats[tensor] && plan_.needed_as_halves[tensor])
-        convert(KernelId::kImport, tensor, floats(tensor), plan_.total_chunks(tensor));
+        convert(KernelId::kImport, tensor, floats(tensor), total_chunks(plan_.shapes[tensor]));
     }
     for (size_t i = 0; i < plan_.graph.outputs.size(); ++i)
       if (const int tensor = plan_.graph.outputs[i]; !plan_.made_as_floats[tensor])

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/backend.h"
+#include "model/train/training_device.h"
 
 namespace scanstain {
 
@@ -10,5 +10,8 @@ bool has_usable_gpu();
 /// Both compute in FP16 with FP32 accumulation, and throw if the build or the machine lacks what they need.
 std::unique_ptr<Backend> make_cuda_backend();
 std::unique_ptr<Backend> make_cudnn_backend();
+
+/// The same kernels for training, on the GPU that goes with this rank of `hosts`, which must outlive it.
+std::unique_ptr<TrainingDevice> make_cuda_training_device(Team& hosts);
 
 }  // namespace scanstain

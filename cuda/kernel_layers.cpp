@@ -1,6 +1,6 @@
 #include "cuda/kernel_layers.h"
 
-#include <algorithm>
+#include "cuda/gemm_shape.h"
 
 namespace scanstain::gpu {
 namespace {
@@ -10,73 +10,40 @@ constexpr int kStepHalves = kStepChunks * kChunkHalves;
 class GemmLayer final : public Layer {
  public:
   GemmLayer(Device& device, const FoldedNode& folded)
-      : tile_columns_(folded.out.channels > 64   ? 128
-                      : folded.out.channels > 32 ? 64
-                                                 : 32),
-        shifts_(folded.upload_shifts(device)) {
-    const Node& node = folded.node;
-    const Shape& grid = node.transposed ? folded.in : folded.out;
-    ConvolutionArguments& a = arguments_;
-    a.destination = {nullptr, as<float>(shifts_), folded.out_chunks(), node.tanh};
-    a.rows = static_cast<int>(grid.pixels());
-    a.grid_height = grid.height;
-    a.grid_width = grid.width;
-    a.taps = node.transposed ? 2 : node.kernel;
-    a.stride = node.transposed ? 1 : node.stride;
-    a.padding = node.padding();
-    a.phases = node.transposed ? 4 : 1;
-    a.column_tiles = ceil_div(folded.out.channels, tile_columns_);
-    a.steps = ceil_div(a.taps * a.taps * folded.in_chunks(), kStepChunks);
-    // Small maps have too few tiles to occupy a GPU, so their depth is split until an image has this many rows.
-    constexpr int kWantedRowsAnImage = 256, kFewestSteps = 16;
-    a.splits =
-        std::max(1, std::min(kWantedRowsAnImage / (grid.height * grid.width * a.phases), a.steps / kFewestSteps));
-    weights_ = upload(device, pack(folded));
-    a.weights = as<Half>(weights_);
-  }
+      : shape_(folded.node, folded.in, folded.in_chunks(), folded.out),
+        tanh_(folded.node.tanh),
+        shifts_(folded.upload_shifts(device)),
+        weights_(upload(device, pack(folded))) {}
 
-  size_t workspace_bytes() const override {
-    return arguments_.splits == 1 ? 0 : sizeof(float) * kChunkHalves * output_chunks() * arguments_.splits;
-  }
+  size_t workspace_bytes() const override { return shape_.workspace_bytes(); }
 
   void enqueue(Stream& stream, const Bindings& bindings) const override {
-    ConvolutionArguments a = arguments_;
-    a.sources = bindings.sources;
-    a.destination.data = bindings.output;
-    a.split_sums = reinterpret_cast<float*>(bindings.workspace);
-    const KernelId kernel = tile_columns_ == 128  ? KernelId::kConvolution128
-                            : tile_columns_ == 64 ? KernelId::kConvolution64
-                                                  : KernelId::kConvolution32;
-    stream.launch(kernel, ceil_div(a.rows, kTileRows) * a.splits * a.phases * a.column_tiles, a);
-    if (a.splits > 1)
-      stream.launch(KernelId::kSumSplits, blocks_for(output_chunks()),
-                    SumSplitsArguments{a.split_sums, a.destination, a.splits, output_chunks()});
+    shape_.enqueue(stream, bindings.sources, as<Half>(weights_),
+                   {bindings.output, as<float>(shifts_), shape_.out_chunks, tanh_}, bindings.workspace);
   }
 
  private:
-  int output_chunks() const { return arguments_.rows * arguments_.phases * arguments_.destination.chunks; }
-
   std::vector<Half> pack(const FoldedNode& folded) const {
-    const ConvolutionArguments& a = arguments_;
-    const int columns = a.column_tiles * tile_columns_, channels = folded.in_chunks() * kChunkHalves;
-    const auto kernel_index = [&](int tap, int phase) { return folded.node.transposed ? 3 - phase - 2 * tap : tap; };
-    std::vector<Half> packed(static_cast<size_t>(a.phases) * a.steps * columns * kStepHalves);
+    const int columns = shape_.columns(), channels = folded.in_chunks() * kChunkHalves;
+    const int taps = shape_.sweep.taps, phases = shape_.tiling.phases, kernel = folded.node.kernel;
+    std::vector<Half> packed(shape_.weight_halves());
     for (int column = 0; column < columns; ++column)
-      for (int phase = 0; phase < a.phases; ++phase)
-        for (int tap = 0; tap < a.taps * a.taps; ++tap) {
-          const int y = kernel_index(tap / a.taps, phase / 2), x = kernel_index(tap % a.taps, phase % 2);
+      for (int phase = 0; phase < phases; ++phase)
+        for (int tap = 0; tap < taps * taps; ++tap) {
+          const int offset = kernel_offset(taps, phases, folded.node.transposed, phase, tap);
           for (int channel = 0; channel < channels; ++channel) {
-            const size_t depth = tap * channels + channel, step = depth / kStepHalves + size_t{1} * phase * a.steps;
+            const size_t depth = tap * channels + channel,
+                         step = depth / kStepHalves + size_t{1} * phase * shape_.tiling.steps;
             packed[(step * columns + column) * kStepHalves + depth % kStepHalves] =
-                folded.weight(channel_of_column(column), channel, y, x);
+                folded.weight(channel_of_column(column), channel, offset / kernel, offset % kernel);
           }
         }
     return packed;
   }
 
-  int tile_columns_;
+  GemmShape shape_;
+  bool tanh_;
   Memory shifts_, weights_;
-  ConvolutionArguments arguments_{};
 };
 
 class ThinInputLayer final : public Layer {

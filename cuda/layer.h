@@ -8,6 +8,7 @@ namespace scanstain::gpu {
 
 constexpr int chunks_for(int channels) { return ceil_div(channels, kChunkHalves); }
 constexpr int blocks_for(int threads) { return ceil_div(threads, kBlockThreads); }
+inline int total_chunks(const Shape& shape) { return static_cast<int>(shape.pixels()) * chunks_for(shape.channels); }
 
 /// A node as a layer sees it: its weights with batch norm folded in, on channels padded to whole chunks.
 class FoldedNode {

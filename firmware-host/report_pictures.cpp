@@ -8,16 +8,6 @@ constexpr double kDetailUm = 200;
 
 double component(uint32_t colour, int index) { return colour >> (16 - 8 * index) & 0xFF; }
 
-Rgb mix(std::initializer_list<std::pair<uint32_t, double>> lights) {
-  Rgb result{};
-  for (int i = 0; i < 3; ++i) {
-    double sum = 0;
-    for (const auto& [colour, strength] : lights) sum += component(colour, i) * std::clamp(strength, 0.0, 1.0);
-    result[i] = static_cast<uint8_t>(std::min(sum, 255.0));
-  }
-  return result;
-}
-
 /// The same brightness for every slide of a model: a stain is fully lit at four times its threshold.
 struct Display {
   IntensityRange nuclear;
@@ -30,25 +20,25 @@ struct Display {
     };
     Image<Rgb> picture(grey.rect);
     for (size_t i = 0; i < picture.pixels.size(); ++i)
-      picture.pixels[i] = mix({{kChannelColours[0], nuclear.normalise(grey.pixels[i])},
-                               {kChannelColours[1], lit(cd3.pixels[i], thresholds.cd3)},
-                               {kChannelColours[2], lit(cd8.pixels[i], thresholds.cd8)}});
+      picture.pixels[i] = mix_lights({{kChannelColours[0], nuclear.normalise(grey.pixels[i])},
+                                      {kChannelColours[1], lit(cd3.pixels[i], thresholds.cd3)},
+                                      {kChannelColours[2], lit(cd8.pixels[i], thresholds.cd8)}});
     return picture;
   }
 
   Image<Rgb> plain(const ImageF& grey, double brightness) const {
     Image<Rgb> picture(grey.rect);
     for (size_t i = 0; i < picture.pixels.size(); ++i)
-      picture.pixels[i] = mix({{0xFFFFFF, brightness * std::min(1.0, nuclear.normalise(grey.pixels[i]))}});
+      picture.pixels[i] = mix_lights({{0xFFFFFF, brightness * std::min(1.0, nuclear.normalise(grey.pixels[i]))}});
     return picture;
   }
 };
 
 void draw_outline(const Cell& cell, double scale, Image<Rgb>& picture) {
-  const Rgb colour = mix({{cell.cd8_positive   ? kChannelColours[2]
-                           : cell.cd3_positive ? kChannelColours[1]
-                                               : 0x909090,
-                           1}});
+  const Rgb colour = mix_lights({{cell.cd8_positive   ? kChannelColours[2]
+                                  : cell.cd3_positive ? kChannelColours[1]
+                                                      : 0x909090,
+                                  1}});
   const int thickness = cell.cd3_positive ? 2 : 1;
   Cell::Position from = cell.outline.back();
   for (const Cell::Position& to : cell.outline) {
@@ -66,10 +56,20 @@ void draw_outline(const Cell& cell, double scale, Image<Rgb>& picture) {
 Rgb density_colour(double share) {
   const double position = std::clamp(share, 0.0, 1.0) * (kDensityColours.size() - 1);
   const int lower = std::min(floor_int(position), static_cast<int>(kDensityColours.size()) - 2);
-  return mix({{kDensityColours[lower], lower + 1 - position}, {kDensityColours[lower + 1], position - lower}});
+  return mix_lights({{kDensityColours[lower], lower + 1 - position}, {kDensityColours[lower + 1], position - lower}});
 }
 
 }  // namespace
+
+Rgb mix_lights(std::initializer_list<std::pair<uint32_t, double>> lights) {
+  Rgb result{};
+  for (int i = 0; i < 3; ++i) {
+    double sum = 0;
+    for (const auto& [colour, strength] : lights) sum += component(colour, i) * std::clamp(strength, 0.0, 1.0);
+    result[i] = static_cast<uint8_t>(std::min(sum, 255.0));
+  }
+  return result;
+}
 
 ReportPictures draw_report_pictures(const SlideAnalysis& analysis, const Census& census, const PyramidWriter& pyramid,
                                     const CellThresholds& thresholds) {

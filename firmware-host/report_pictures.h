@@ -13,6 +13,9 @@ constexpr std::array<uint32_t, 3> kChannelColours{0x808080, 0xFFB000, 0x00A0FF};
 /// The density map's colours, from none to the most.
 constexpr std::array<uint32_t, 5> kDensityColours{0x221A4A, 0x3B528B, 0x21918C, 0x5EC962, 0xFDE725};
 
+/// Adds colours, each at a strength from 0 to 1.
+Rgb mix_lights(std::initializer_list<std::pair<uint32_t, double>> lights);
+
 struct ReportPictures {
   Image<Rgb> overview, density;
   double densest_per_mm2;

@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "common/resample.h"
+#include "model/architectures.h"
 
 namespace scanstain {
 namespace {
@@ -55,12 +56,12 @@ void VirtualStain::keep(const Rect& core, std::span<const float> output) {
   const std::vector<float> across = window_weights(window.width, kept_margin_px_);
   const std::vector<float> down = window_weights(window.height, kept_margin_px_);
   for (const Stain stain : {kCd3, kCd8}) {
-    const bool is_logit = !graph.nodes[(stain == kCd3 ? graph.outputs.front() : graph.outputs.back()) - 1].tanh;
+    const Coding coding = output_coding(graph, stain);
     Image16 part(kept(core));
     for_each_pixel(part.rect, [&](int x, int y) {
       const float value = output[2 * (static_cast<size_t>(y - window.y) * window.width + (x - window.x)) + stain];
       if (std::isnan(value)) throw Error("the staining network gave NaN; try --backend cpu --precision fp32");
-      const float level = kWhite * (is_logit ? sigmoid(value) : (value + 1) / 2);
+      const float level = kWhite * intensity(value, coding);
       part.at(x, y) =
           static_cast<uint16_t>(round_int(level * kStoredSteps * across[x - window.x] * down[y - window.y]));
     });

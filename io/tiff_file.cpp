@@ -186,4 +186,34 @@ Image16 TiffFile::read_chunk(const TiffLayout& layout, int column, int row, int 
   return chunk;
 }
 
+ImageF TiffFile::read_floats() {
+  constexpr double kMostPixels = 1 << 24;
+  if (field<uint16_t>(TIFFTAG_BITSPERSAMPLE) != 32 || field<uint16_t>(TIFFTAG_SAMPLEFORMAT) != SAMPLEFORMAT_IEEEFP ||
+      field<uint16_t>(TIFFTAG_SAMPLESPERPIXEL, 1) != 1)
+    throw Error("it must have one channel of float32; for a slide, use scanstain stain");
+  const auto width = field<uint32_t>(TIFFTAG_IMAGEWIDTH), height = field<uint32_t>(TIFFTAG_IMAGELENGTH);
+  const bool tiled = TIFFIsTiled(tiff_) != 0;
+  const auto chunk_width = field<uint32_t>(TIFFTAG_TILEWIDTH, width);
+  const auto chunk_height =
+      tiled ? field<uint32_t>(TIFFTAG_TILELENGTH) : std::min(height, field<uint32_t>(TIFFTAG_ROWSPERSTRIP, height));
+  for (const double pixels : {1.0 * width * height, 1.0 * chunk_width * chunk_height})
+    if (pixels < 1 || pixels > kMostPixels)
+      throw Error("it is empty, or has more than the limit of 4096 x 4096 pixels");
+  ImageF plane({0, 0, static_cast<int>(width), static_cast<int>(height)});
+  ImageF chunk({0, 0, static_cast<int>(chunk_width), static_cast<int>(chunk_height)});
+  uint32_t index = 0;
+  complaint.clear();
+  for_each_pixel(plane.rect.tiles(chunk.rect.width, chunk.rect.height), [&](int column, int row) {
+    chunk.rect.x = column * chunk.rect.width;
+    chunk.rect.y = row * chunk.rect.height;
+    const auto bytes =
+        static_cast<tmsize_t>(sizeof(float) * (tiled ? chunk.rect : chunk.rect.intersection(plane.rect)).area());
+    throw_if_failed(
+        (tiled ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(tiff_, index++, chunk.pixels.data(), bytes) < bytes,
+        "its pixels are truncated or damaged");
+    plane.paste(chunk);
+  });
+  return plane;
+}
+
 }  // namespace scanstain

@@ -44,6 +44,9 @@ class TiffFile {
   /// One sample of the chunk in the given column and row, cropped to the image.
   Image16 read_chunk(const TiffLayout& layout, int column, int row, int sample);
 
+  /// The whole directory. Throws unless it is one float32 channel of at most 2^24 pixels.
+  ImageF read_floats();
+
  private:
   void check_chunks(const TiffLayout& layout) const;
   /// Decodes deflate and verifies its checksum. libtiff stops once a chunk is full, and so passes damage as pixels.

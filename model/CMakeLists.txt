@@ -1,5 +1,6 @@
 # What every back end needs. It uses no compiled library, so that gpu-check builds on a bare GPU host.
-add_library(graph architectures.cpp arena.cpp graph.cpp network.cpp safetensors.cpp)
+add_library(graph architectures.cpp arena.cpp graph.cpp network.cpp safetensors.cpp
+  train/backpropagation.cpp train/parameters.cpp train/recipe.cpp train/training_step.cpp)
 target_link_libraries(graph PUBLIC common)
 if(SCANSTAIN_GPU_CHECK_ONLY)
   return()
@@ -8,6 +9,7 @@ endif()
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(OpenSSL REQUIRED)
 find_library(DNNL_LIBRARY dnnl REQUIRED)
+find_library(ZIP_LIBRARY zip REQUIRED)
 find_library(HIGHWAY_LIBRARY hwy)
 find_path(HIGHWAY_INCLUDE_DIR hwy/per_target.h)  # absent before Highway 1.0
 if(NOT HIGHWAY_LIBRARY OR NOT HIGHWAY_INCLUDE_DIR)
@@ -25,12 +27,14 @@ if(NOT HIGHWAY_LIBRARY OR NOT HIGHWAY_INCLUDE_DIR)
 endif()
 
 add_library(model
-  known_answer.cpp metrics.cpp model.cpp model_file.cpp star_convex.cpp starter_models.cpp
-  cpu/channel_ops.cpp cpu/convolution.cpp cpu/cpu_backend.cpp cpu/gemm.cpp cpu/highway_matrices.cpp cpu/lowering.cpp
-  cpu/onednn_matrices.cpp cpu/transforms.cpp
-  train/augmentation.cpp train/backpropagation.cpp train/losses.cpp train/nucleus_sampler.cpp
-  train/optimiser.cpp train/orthogonalise.cpp train/stain_sampler.cpp train/trainer.cpp train/twins.cpp)
-target_link_libraries(model PUBLIC graph ${HIGHWAY_LIBRARY} PRIVATE ${DNNL_LIBRARY} ${OpenMP_CXX_LIBRARIES} OpenSSL::Crypto)
+  known_answer.cpp metrics.cpp model.cpp model_file.cpp sealed_file.cpp star_convex.cpp starter_models.cpp
+  cpu/channel_ops.cpp cpu/convolution.cpp cpu/cpu_backend.cpp cpu/cpu_training.cpp cpu/formula_loops.cpp cpu/gemm.cpp
+  cpu/highway_matrices.cpp cpu/lowering.cpp cpu/onednn_matrices.cpp cpu/transforms.cpp cpu/weight_gradient.cpp
+  cpu/weight_transforms.cpp import/paper_generator.cpp import/pickle.cpp import/torch_file.cpp
+  train/augmentation.cpp train/checkpoint.cpp train/nucleus_sampler.cpp train/stain_sampler.cpp train/trainer.cpp
+  train/twins.cpp)
+target_link_libraries(model PUBLIC graph ${HIGHWAY_LIBRARY} PRIVATE ${DNNL_LIBRARY} ${OpenMP_CXX_LIBRARIES} ${ZIP_LIBRARY}
+  OpenSSL::Crypto)
 
 # The hashes make a compiler cache notice new weights, which only the assembler reads.
 set(starter ${CMAKE_CURRENT_SOURCE_DIR}/starter)
@@ -41,5 +45,5 @@ set_source_files_properties(starter_models.cpp PROPERTIES COMPILE_DEFINITIONS
   "SCANSTAIN_STARTER_FOLDER=\"${starter}\";SCANSTAIN_STARTER_HASH=${stain_hash}${nuclei_hash}")
 
 if(SCANSTAIN_SANITISE)  # with these inner loops instrumented, the service's tests would take hours
-  set_property(SOURCE cpu/gemm.cpp cpu/transforms.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all -O3)
+  set_property(SOURCE cpu/gemm.cpp cpu/transforms.cpp cpu/weight_transforms.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all -O3)
 endif()

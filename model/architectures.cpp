@@ -48,7 +48,7 @@ int add_decoder(Graph& graph, const std::string& name, Norm norm, int filters, c
 }
 
 /// A U-Net from the input down through `widths` and back up to half the input's size, then `head`.
-Graph compact_unet(const std::vector<int>& widths, Node head) {
+Graph compact_unet(const std::vector<int>& widths, Norm norm, Node head) {
   Graph graph;
   const auto add = [&](const char* role, size_t level, const std::vector<int>& sources, int stride, bool transposed) {
     return graph.add({.name = text(role, '.', level),
@@ -58,7 +58,7 @@ Graph compact_unet(const std::vector<int>& widths, Node head) {
                       .kernel = stride == 2 ? 4 : 3,
                       .stride = stride,
                       .transposed = transposed,
-                      .norm = Norm::kBatch});
+                      .norm = norm});
   };
   std::vector<int> skips;
   int tensor = 0;
@@ -82,7 +82,9 @@ Graph hoechstgan_generator(Layout layout, Norm norm, int filters) {
   Skips skips;
   add_encoder(graph, "e1", 0, norm, filters, skips);
   graph.outputs = {add_decoder(graph, "d1", norm, filters, skips)};
-  if (layout == Layout::kMutual) add_encoder(graph, "e2", graph.outputs.front(), norm, filters, skips);
+  if (layout == Layout::kTwice) skips = {};
+  if (layout == Layout::kMutual || layout == Layout::kTwice)
+    add_encoder(graph, "e2", layout == Layout::kMutual ? graph.outputs.front() : 0, norm, filters, skips);
   if (layout != Layout::kSingle)
     graph.outputs.push_back(add_decoder(graph, "d2", norm, layout == Layout::kMutual ? 2 * filters : filters, skips));
   return graph;
@@ -104,12 +106,49 @@ Graph patchgan(int input_channels, Norm norm, int filters, const std::string& na
   return graph;
 }
 
-Graph compact_stain_unet() {
-  return compact_unet({32, 48, 64, 64}, {.name = "head", .channels = 2, .stride = 2, .transposed = true});
+std::vector<int> dropout_tensors(const Graph& generator) {
+  std::vector<int> tensors;
+  for (int tensor = 1; tensor <= std::ssize(generator.nodes); ++tensor)
+    for (const char* name : {"d1.1", "d1.2", "d1.3", "d2.1", "d2.2", "d2.3"})
+      if (generator.nodes[tensor - 1].name == name) tensors.push_back(tensor);
+  return tensors;
+}
+
+std::optional<int> second_encoder_tensor(const Graph& generator) {
+  for (int tensor = 1; tensor <= std::ssize(generator.nodes); ++tensor)
+    if (generator.nodes[tensor - 1].sources == std::vector{generator.outputs.front()}) return tensor;
+  return std::nullopt;
+}
+
+Network with_replaceable_cd3(Network generator) {
+  Graph& graph = generator.graph;
+  const int second_encoder = second_encoder_tensor(graph).value();
+  // Two new nodes pick the input's channels apart, so the old input is tensor 1 and the old results follow tensor 2.
+  for (Node& node : graph.nodes)
+    for (int& source : node.sources) source += source == 0 ? 1 : 2;
+  for (int& output : graph.outputs) output += 2;
+  graph.nodes[second_encoder - 1].sources = {2};
+  graph.input_channels = 2;
+  for (const int channel : {1, 0}) {
+    const std::string name = text("input.", channel);
+    graph.nodes.insert(graph.nodes.begin(), {.name = name, .sources = {0}, .channels = 1, .kernel = 1});
+    generator.weights[name + ".conv.weight"] = {{1, 2, 1, 1}, {channel == 0 ? 1.F : 0.F, channel == 1 ? 1.F : 0.F}};
+  }
+  return generator;
+}
+
+Coding output_coding(const Graph& generator, int stain) {
+  const int tensor = stain == 0 ? generator.outputs.front() : generator.outputs.back();
+  return generator.nodes[tensor - 1].tanh ? Coding::kSigned : Coding::kLogit;
+}
+
+Graph compact_stain_unet(int filters, Norm norm) {
+  return compact_unet({filters, 3 * filters / 2, 2 * filters, 2 * filters}, norm,
+                      {.name = "head", .channels = 2, .stride = 2, .transposed = true});
 }
 
 Graph compact_nucleus_unet() {
-  return compact_unet({32, 48, 64}, {.name = "head", .channels = kNucleusMapChannels, .kernel = 1});
+  return compact_unet({32, 48, 64}, Norm::kBatch, {.name = "head", .channels = kNucleusMapChannels, .kernel = 1});
 }
 
 std::vector<std::string> architecture_names() {

@@ -40,6 +40,7 @@ struct Node {
     return transposed ? (input_side - 1) * stride + kernel - 2 * padding()
                       : (input_side + 2 * padding() - kernel) / stride + 1;
   }
+  bool operator==(const Node&) const = default;
 };
 
 struct Graph {
@@ -69,6 +70,7 @@ struct Graph {
   /// For each tensor, the border in its own pixels that has no effect on the output inside an input halo of `halo_px`.
   std::vector<int> unneeded_borders(int halo_px) const;
   double multiply_adds(int height, int width) const;
+  bool operator==(const Graph&) const = default;
 };
 
 }  // namespace scanstain

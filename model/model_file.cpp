@@ -1,23 +1,17 @@
 #include "model/model_file.h"
 
-#include <openssl/evp.h>
-
 #include <array>
-#include <iomanip>
 
 #include "common/json.h"
 #include "model/cpu/cpu_backend.h"
 #include "model/known_answer.h"
-#include "model/safetensors.h"
+#include "model/sealed_file.h"
 
 namespace scanstain {
 namespace {
 
-constexpr uint64_t kMaxFileGib = 2;
-constexpr const char* kFormatName = "scanstain-model";
+constexpr SealedFormat kFormat{"model", kModelFormatVersion};
 constexpr const char* kKnownAnswer = "known_answer";
-constexpr std::string_view kChecksumKey = R"("sha256":")";
-constexpr size_t kChecksumDigits = 64;
 constexpr std::array kKinds{"stain", "nuclei"};
 constexpr std::array kRules{"from-mean", "from-background"};
 constexpr std::array kNorms{"none", "batch", "instance"};
@@ -33,29 +27,6 @@ double number(const Json& object, const char* key, double lowest, double highest
   const auto value = object.at(key).get<double>();
   if (!(value >= lowest && value <= highest)) throw Error("its ", key, " is outside ", lowest, " to ", highest);
   return value;
-}
-
-size_t checksum_position(std::string_view bytes) {
-  const size_t key = bytes.find(kChecksumKey);
-  if (key == std::string_view::npos || key + kChecksumKey.size() + kChecksumDigits > bytes.size())
-    throw Error("it has no checksum");
-  return key + kChecksumKey.size();
-}
-
-/// Of every byte but the checksum's own digits.
-std::string checksum(std::string_view bytes) {
-  const size_t position = checksum_position(bytes);
-  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  const std::string_view rest = bytes.substr(position + kChecksumDigits);
-  std::array<unsigned char, kChecksumDigits / 2> digest{};
-  if (!context || EVP_DigestInit_ex(context.get(), EVP_sha256(), nullptr) != 1 ||
-      EVP_DigestUpdate(context.get(), bytes.data(), position) != 1 ||
-      EVP_DigestUpdate(context.get(), rest.data(), rest.size()) != 1 ||
-      EVP_DigestFinal_ex(context.get(), digest.data(), nullptr) != 1)
-    throw Error("OpenSSL cannot compute SHA-256");
-  std::string digits;
-  for (const int byte : digest) digits += text(std::hex, std::setw(2), std::setfill('0'), byte);
-  return digits;
 }
 
 Json graph_to_json(const Graph& graph) {
@@ -133,13 +104,7 @@ void check_network(const Model& model) {
 }
 
 Model parse_checked(std::string_view bytes) {
-  Safetensors file = parse_safetensors(bytes);
-  if (file.metadata["format"] != kFormatName) throw Error("it is a safetensors file, but not a scanstain model");
-  if (file.metadata["sha256"] != checksum(bytes))
-    throw Error("its checksum does not match, so it is damaged; copy it again");
-  if (file.metadata["version"] != text(kModelFormatVersion))
-    throw Error("it has format version ", file.metadata["version"], " and this release reads version ",
-                kModelFormatVersion, "; upgrade scanstain");
+  Safetensors file = kFormat.open(bytes);
   Model model;
   model.sha256 = file.metadata["sha256"];
   read_settings(parse_json(file.metadata["settings"]), model);
@@ -165,17 +130,12 @@ std::string serialise_model(Model model) {
   Array answer = compute_known_answer(model.network, *make_cpu_backend(Precision::kFloat32));
   Json card = Json::array();
   for (const auto& [heading, body] : model.card) card.push_back(Json::array({heading, body}));
-  Safetensors file{{{"format", kFormatName},
-                    {"version", text(kModelFormatVersion)},
-                    {"sha256", std::string(kChecksumDigits, '0')},
-                    {"graph", json_text(graph_to_json(model.network.graph))},
+  Safetensors file{{{"graph", json_text(graph_to_json(model.network.graph))},
                     {"settings", settings_text(model)},
                     {"card", json_text(card)}},
                    std::move(model.network.weights)};
   file.arrays[kKnownAnswer] = std::move(answer);
-  std::string bytes = serialise_safetensors(file);
-  bytes.replace(checksum_position(bytes), kChecksumDigits, checksum(bytes));
-  return bytes;
+  return kFormat.seal(std::move(file));
 }
 
 Model parse_model(std::string_view bytes, const std::string& origin) {
@@ -190,8 +150,8 @@ Model parse_model(std::string_view bytes, const std::string& origin) {
 
 Model load_model(const Path& path) {
   const File file(path, File::Mode::kRead);
-  if (file.size_bytes() > kMaxFileGib << 30)
-    throw Error("cannot use the model ", path.string(), ": it is larger than the limit of ", kMaxFileGib, " GiB");
+  if (file.size_bytes() > kMaxModelGib << 30)
+    throw Error("cannot use the model ", path.string(), ": it is larger than the limit of ", kMaxModelGib, " GiB");
   return parse_model(file.read(0, file.size_bytes()), path.string());
 }
 

@@ -8,6 +8,7 @@
 namespace scanstain {
 
 constexpr int kModelFormatVersion = 1;
+constexpr uint64_t kMaxModelGib = 2;
 
 /// The file's bytes, with a fresh known answer and checksum. docs/models.md describes the format.
 std::string serialise_model(Model model);
@@ -18,6 +19,10 @@ Model load_model(const Path& path);
 
 /// The weights built into the program.
 Model starter_model(ModelKind kind);
+/// The starter model of that kind if `path` is empty.
+inline Model chosen_model(const Path& path, ModelKind kind) {
+  return path.empty() ? starter_model(kind) : load_model(path);
+}
 
 /// Name, kind, pixel size, normalisation and thresholds, as the JSON that the file holds.
 std::string settings_text(const Model& model);

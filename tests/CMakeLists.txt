@@ -1,8 +1,9 @@
-add_library(engine_cases support/engine_cases.cpp support/plain_network.cpp)
+add_library(engine_cases support/engine_cases.cpp support/plain_network.cpp support/plain_training.cpp
+  support/training_cases.cpp)
 target_link_libraries(engine_cases PUBLIC graph)
 
 add_executable(gpu-check cuda/gpu_check.cpp)
-target_link_libraries(gpu-check PRIVATE engine_cases gpu inference_benchmark)
+target_link_libraries(gpu-check PRIVATE engine_cases gpu benchmark)
 if(NOT SCANSTAIN_TESTS)
   return()
 endif()
@@ -27,10 +28,10 @@ endif()
 
 add_executable(unit-tests
   calibration/scan_calibration_test.cpp firmware-host/mosaic_test.cpp firmware-host/service_test.cpp
-  calibration/statistics_test.cpp common/common_test.cpp cuda/emulated_kernels_test.cpp cuda/fragment_layout_test.cpp
-  cuda/planted_faults_test.cpp firmware-host/pipeline_test.cpp io/reading_test.cpp io/writing_test.cpp
-  model/cpu_backend_test.cpp model/graph_test.cpp model/model_file_test.cpp model/star_convex_test.cpp
-  model/training_test.cpp)
+  calibration/statistics_test.cpp common/common_test.cpp cuda/emulated_kernels_test.cpp
+  cuda/emulated_training_test.cpp cuda/fragment_layout_test.cpp cuda/planted_faults_test.cpp firmware-host/pipeline_test.cpp io/reading_test.cpp io/writing_test.cpp
+  model/cpu_backend_test.cpp model/graph_test.cpp model/import_test.cpp model/metrics_test.cpp
+  model/model_file_test.cpp model/star_convex_test.cpp model/trainer_test.cpp model/training_test.cpp)
 target_link_libraries(unit-tests PRIVATE tools fuzzed_parsers emulator)
 target_include_directories(unit-tests SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_compile_definitions(unit-tests PRIVATE SCANSTAIN_REFERENCE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/reference")
@@ -56,7 +57,7 @@ if(CUTE_INCLUDE_DIR AND CUDAToolkit_FOUND)
     COMPILE_OPTIONS "${cute_options};-DSCANSTAIN_WITH_CUTE" SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
-foreach(tag references emulator pipeline service model io calibration common bfloat16 cute gpu)
+foreach(tag references emulator emulated-training training pipeline service model io calibration common bfloat16 cute gpu)
   add_test(NAME ${tag} COMMAND unit-tests [${tag}])
 endforeach()
 set_tests_properties(bfloat16 cute gpu PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: ")
@@ -66,5 +67,8 @@ set(pytest ${SCANSTAIN_PYTHON} -B -m pytest -q -rs -p no:cacheprovider)
 add_test(NAME command-line COMMAND ${pytest} test_inputs.py test_outputs.py)
 add_test(NAME service-scans COMMAND ${pytest} test_scans.py test_access.py)
 add_test(NAME service-disk COMMAND ${pytest} test_durability.py test_watching.py)
-set_tests_properties(command-line service-scans service-disk PROPERTIES
+add_test(NAME retraining COMMAND ${pytest} test_training.py test_evaluation.py test_import.py)
+add_test(NAME ranks COMMAND ${pytest} test_ranks.py)
+set_tests_properties(ranks PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
+set_tests_properties(command-line retraining ranks service-scans service-disk PROPERTIES
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/tools ENVIRONMENT SCANSTAIN=$<TARGET_FILE:scanstain>)

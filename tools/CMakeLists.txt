@@ -1,17 +1,31 @@
-add_library(inference_benchmark inference_benchmark.cpp)
-target_link_libraries(inference_benchmark PUBLIC graph)
+add_library(benchmark benchmark.cpp)
+target_link_libraries(benchmark PUBLIC graph)
 if(SCANSTAIN_GPU_CHECK_ONLY)
   return()
 endif()
 
 add_library(tools
-  replay/replay.cpp replay/scan_client.cpp replay/simulated_scanner.cpp synthetic_slide.cpp
-  training/nucleus_training.cpp training/stain_training.cpp training/training_job.cpp)
-target_link_libraries(tools PUBLIC service inference_benchmark)
+  bare_network.cpp replay/replay.cpp replay/scan_client.cpp replay/simulated_scanner.cpp synthetic_slide.cpp
+  training/evaluation.cpp training/evaluation_report.cpp training/nucleus_training.cpp training/patch_set.cpp
+  training/ranks.cpp training/slide_set.cpp training/split.cpp training/stain_training.cpp training/stained_set.cpp
+  training/training_job.cpp training/training_run.cpp)
+target_link_libraries(tools PUBLIC service benchmark)
+
+set(MPI_CXX_SKIP_MPICXX ON)
+if(SCANSTAIN_MPI)
+  find_package(MPI QUIET COMPONENTS CXX)
+endif()
+if(MPI_CXX_FOUND)
+  message(STATUS "Training under mpirun: ${MPI_CXX_LIBRARIES}")
+  target_link_libraries(tools PRIVATE MPI::MPI_CXX)
+  set_source_files_properties(training/ranks.cpp PROPERTIES COMPILE_DEFINITIONS SCANSTAIN_WITH_MPI)
+else()
+  message(STATUS "Training under mpirun: no (it needs an MPI library)")
+endif()
 
 add_executable(scanstain
   cli/bench_command.cpp cli/calibrate_command.cpp cli/replay_command.cpp cli/serve_command.cpp
-  cli/console_progress.cpp cli/info_command.cpp cli/main.cpp cli/model_command.cpp
+  cli/console_progress.cpp cli/evaluate_command.cpp cli/info_command.cpp cli/main.cpp cli/model_command.cpp
   cli/segment_command.cpp cli/shared_options.cpp cli/stain_command.cpp cli/synth_command.cpp cli/train_command.cpp)
 target_link_libraries(scanstain PRIVATE tools)
 # Parsing arguments needs no optimisation, and CLI11 is slow to compile with it.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <cstdint>
+#include "common/portable.h"
 
 // What host code and kernels share. Everything under cuda/kernels is C++17, for older CUDA toolchains.
 namespace scanstain::gpu {
@@ -22,7 +22,15 @@ enum class KernelId {
   kImport,
   kExport,
   kJoin,
-  kCount
+  kWeightGradient128,
+  kWeightGradient64,
+  kWeightGradient32,
+  kPackWeights,
+  kUnpackGradient,
+  kTensorMap,
+  kSliceSums,
+  kTotal,
+  kFirstFormula
 };
 
 /// Up to three half tensors of one size, read as if their channels were joined, through a leaky ReLU.
@@ -58,20 +66,38 @@ constexpr int kTileRows = 128, kStepChunks = 4;
 /// Tensor cores leave each lane with two columns of every eight. Within a group of 32, weights are stored in an order
 /// that turns those into eight neighbouring channels: one chunk, and so one store.
 constexpr int kGroupColumns = 32;
-constexpr int channel_of_column(int column) {
+SCANSTAIN_PORTABLE constexpr int channel_of_column(int column) {
   return column / kGroupColumns * kGroupColumns + column % 8 / 2 * 8 + column % kGroupColumns / 8 * 2 + column % 2;
 }
 
-/// Rows are the pixels of a grid, and depth runs over taps and then joined chunks. A transposed convolution is four
-/// 2 x 2 convolutions, one for each phase of the output's pixels.
+/// The grid of pixels that a convolution sweeps, in all images. A transposed convolution with stride 2 is four 2 x 2
+/// convolutions over its input's grid, one for each phase of the output's pixels.
+struct Sweep {
+  int pixels, height, width;
+  int taps, stride, padding;
+};
+
+/// Where a phase's tap lies in the node's own kernel, which a transposed convolution reads `flipped`.
+SCANSTAIN_PORTABLE constexpr int kernel_offset(int taps, int phases, bool flipped, int phase, int tap) {
+  if (phases == 1) return flipped ? taps * taps - 1 - tap : tap;
+  return (3 - phase / 2 - tap / 2 * 2) * 4 + 3 - phase % 2 - tap % 2 * 2;
+}
+
+/// How a GEMM is divided among blocks. Splits share out the steps.
+struct Tiling {
+  int phases, column_tiles, steps, splits;
+
+  int blocks(int rows) const { return (rows + kTileRows - 1) / kTileRows * splits * phases * column_tiles; }
+};
+
+/// Rows are the sweep's pixels, and depth runs over taps and then joined chunks.
 struct ConvolutionArguments {
   Sources sources;
   const Half* weights;  ///< [phase][step][column][a step's 32 values]
   Destination destination;
   float* split_sums;  ///< [split][output pixel][channel]; used in place of the destination if there are splits.
-  int rows, grid_height, grid_width;
-  int taps, stride, padding, phases;
-  int column_tiles, steps, splits;
+  Sweep sweep;
+  Tiling tiling;
 };
 
 struct SumSplitsArguments {

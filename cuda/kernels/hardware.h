@@ -79,6 +79,16 @@ SCANSTAIN_DEVICE Chunk load_matrices(const Chunk* row) {
   return result;
 }
 
+/// The same with each matrix transposed: word m has the rows 2 (lane % 4) and the next of column lane / 4.
+SCANSTAIN_DEVICE Chunk load_transposed_matrices(const Chunk* row) {
+  Chunk result;
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(result.words[0]), "=r"(result.words[1]), "=r"(result.words[2]), "=r"(result.words[3])
+               : "r"(shared_address(row))
+               : "memory");
+  return result;
+}
+
 /// sums (16 x 8) += a (16 x 16) b (16 x 8). With g = lane / 4 and k = 2 (lane % 4), a lane holds pairs that start at:
 /// a (g, k), (g + 8, k), (g, k + 8), (g + 8, k + 8); b (k, g), (k + 8, g); sums (g, k), (g + 8, k).
 SCANSTAIN_DEVICE void multiply_add(float (&sums)[4], const Chunk& a, uint32_t b_low, uint32_t b_high) {

@@ -4,8 +4,6 @@
 
 namespace scanstain::gpu {
 
-SCANSTAIN_DEVICE int global_index() { return block_index() * kBlockThreads + thread_index(); }
-
 /// Finishes a convolution whose depth was split between blocks, always adding in the same order.
 struct SumSplitsKernel {
   using Arguments = SumSplitsArguments;

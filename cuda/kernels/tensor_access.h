@@ -8,6 +8,8 @@ namespace scanstain::gpu {
 
 using Floats8 = float[kChunkHalves];
 
+SCANSTAIN_DEVICE int global_index() { return block_index() * kBlockThreads + thread_index(); }
+
 SCANSTAIN_DEVICE const Chunk* as_chunks(const Half* halves) { return reinterpret_cast<const Chunk*>(halves); }
 SCANSTAIN_DEVICE Chunk* as_chunks(Half* halves) { return reinterpret_cast<Chunk*>(halves); }
 
@@ -38,6 +40,13 @@ SCANSTAIN_DEVICE void add_floats(const float* from, Floats8& values) {
     SCANSTAIN_UNROLL
     for (int i = 0; i < 4; ++i) values[4 * part + i] += quad.values[i];
   }
+}
+
+/// To the `index`-th eight floats of an array.
+SCANSTAIN_DEVICE void store_floats(float* array, int index, const Floats8& values) {
+  FloatQuad* quads = reinterpret_cast<FloatQuad*>(array) + 2 * index;
+  store(quads, {{values[0], values[1], values[2], values[3]}});
+  store(quads + 1, {{values[4], values[5], values[6], values[7]}});
 }
 
 /// One chunk of the joined channels, in whichever source holds it.

@@ -50,9 +50,13 @@ SCANSTAIN_VECTORISED void scale_channels(const float* in, const float* scales, c
   }
 }
 
-void join_channels(const float* in, size_t pixels, int channels, int joined_channels, float* out) {
-  for (size_t pixel = 0; pixel < pixels; ++pixel)
-    for (int c = 0; c < channels; ++c) out[pixel * joined_channels + c] = in[pixel * channels + c];
+void copy_channels(const float* in, int in_channels, size_t pixels, int channels, float* out, int out_channels) {
+  if (in_channels == channels && out_channels == channels) {
+    std::copy_n(in, pixels * channels, out);
+    return;
+  }
+  for (int c = 0; c < channels; ++c)
+    for (size_t pixel = 0; pixel < pixels; ++pixel) out[pixel * out_channels + c] = in[pixel * in_channels + c];
 }
 
 }  // namespace scanstain::cpu

@@ -20,7 +20,7 @@ ChannelMoments channel_moments(const float* values, size_t pixels, int channels)
 /// out = in x scale + shift for each channel. It may work in place.
 void scale_channels(const float* in, const float* scales, const float* shifts, size_t pixels, int channels, float* out);
 
-/// Copies all of a tensor's channels into a tensor with `joined_channels`.
-void join_channels(const float* in, size_t pixels, int channels, int joined_channels, float* out);
+/// Copies some neighbouring channels between tensors that may have others.
+void copy_channels(const float* in, int in_channels, size_t pixels, int channels, float* out, int out_channels);
 
 }  // namespace scanstain::cpu

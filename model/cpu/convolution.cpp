@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "common/numeric.h"
-#include "model/cpu/gemm.h"
 #include "model/cpu/winograd.h"
 
 namespace scanstain::cpu {
@@ -25,14 +24,18 @@ int choose_tile(const Lowering& l, Multiplier multiplier) {
   return l.taps == Winograd4x3::kTaps && multiplier == Multiplier::kHighway ? Winograd4x3::kTile : 1;
 }
 
-/// Strides are padded by a cache line so that rows and points do not all fall in the same cache sets. The padding
-/// also gives a vector that starts in the last column somewhere to end.
+Multiplier choose_multiplier(const Lowering& l, Multiplier wanted) {
+  if (wanted != Multiplier::kHighwayBfloat16) return is_wide(l) ? wanted : Multiplier::kHighway;
+  const bool gains = l.in.channels % 2 == 0 && l.columns() >= 32 && l.taps != Winograd4x3::kTaps;
+  return gains ? wanted : Multiplier::kHighway;
+}
+
+}  // namespace
+
 Matrices lay_out(float* data, int rows, int row_floats) {
   return {data, row_floats, static_cast<ptrdiff_t>(rows) * row_floats + kWidestVector};
 }
 int padded_row(int floats) { return round_up(floats, kWidestVector) + (floats % 128 == 0 ? kWidestVector : 0); }
-
-}  // namespace
 
 Lowering lower(const Graph& graph, const Node& node, const std::vector<Shape>& shapes) {
   std::vector<int> channels;
@@ -42,18 +45,17 @@ Lowering lower(const Graph& graph, const Node& node, const std::vector<Shape>& s
 }
 
 Convolution::Convolution(Lowering lowering, Multiplier multiplier)
-    : lowering_(std::move(lowering)), multiplier_(is_wide(lowering_) ? multiplier : Multiplier::kHighway) {
+    : lowering_(std::move(lowering)), multiplier_(choose_multiplier(lowering_, multiplier)) {
   lowering_.tile = choose_tile(lowering_, multiplier_);
-  matrices_ = multiplier_ == Multiplier::kHighway ? make_highway_matrices(lowering_)
-                                                  : make_onednn_matrices(lowering_, multiplier_);
+  matrices_ = multiplier_ == Multiplier::kHighway || multiplier_ == Multiplier::kHighwayBfloat16
+                  ? make_highway_matrices(lowering_, multiplier_)
+                  : make_onednn_matrices(lowering_, multiplier_);
   shifts_.resize(lowering_.columns() + kWidestVector);
 }
 
 void Convolution::set_weights(std::span<const float> weights, std::span<const float> scales,
                               std::span<const float> shifts, ThreadPool& pool) {
-  pool.run(ceil_div(lowering_.columns(), matrices_->block_columns()), [&](int block, int) {
-    matrices_->set_block(block, weights.data(), scales.empty() ? nullptr : scales.data());
-  });
+  matrices_->set(weights.data(), scales.empty() ? nullptr : scales.data(), pool);
   for (int column = 0; column < lowering_.columns(); ++column)
     shifts_[column] = shifts.empty() ? 0 : shifts[column % shifts.size()];
 }
@@ -82,54 +84,12 @@ void Convolution::run(const Sources& sources, float* output, Workers& workers) c
     const Matrices inputs = lay_out(scratch.inputs.data(), task_rows, padded_row(lowering_.depth()));
     const Matrices products = lay_out(scratch.products.data(), task_rows, block_columns);
     gather_inputs(lowering_, sources, rows, inputs);
+    matrices_->prepare(rows.count, inputs);
     for (int block = blocks * share / shares; block < blocks * (share + 1) / shares; ++block) {
       matrices_->multiply(block, rows.count, inputs, products, scratch.library.data());
       scatter_outputs(lowering_, products, rows, {block * block_columns, block_columns}, shifts_.data(), output);
     }
   });
-}
-
-void Convolution::add_weight_gradient(const Sources& sources, const float* output_gradient, float* weight_gradient,
-                                      Workers& workers) const {
-  constexpr int kStepRows = 48, kRowsForAShard = 512, kMostShards = 8;
-  const Lowering& l = lowering_;
-  const int shards = std::clamp(l.rows() / kRowsForAShard, 1, kMostShards);
-  const int columns = round_up(l.columns(), std::max(kWidestVector, panel_columns()));
-  const Matrices sum_layout = lay_out(nullptr, l.depth(), columns);
-  const ptrdiff_t sum_floats = sum_layout.point_stride * l.points();
-  std::vector<float> sums(sum_floats * shards);
-  workers.pool.run(shards, [&](int shard, int worker) {
-    Scratch& scratch = workers.scratch[worker];
-    Matrices inputs = lay_out(nullptr, kStepRows, padded_row(l.depth()));
-    Matrices gradients = lay_out(nullptr, kStepRows, columns + kWidestVector);
-    scratch.inputs.reserve(inputs.point_stride * l.points());
-    scratch.products.reserve(gradients.point_stride * l.points());
-    inputs.data = scratch.inputs.data();
-    gradients.data = scratch.products.data();
-    if (columns != l.columns()) std::fill_n(gradients.data, gradients.point_stride * l.points(), 0.F);
-    const auto boundary = [&](int64_t index) { return static_cast<int>(l.rows() * index / shards); };
-    for (int first = boundary(shard), end = boundary(shard + 1); first < end; first += kStepRows) {
-      const Range rows{first, std::min(kStepRows, end - first)};
-      gather_inputs(l, sources, rows, inputs);
-      gather_output_gradients(l, output_gradient, rows, gradients);
-      for (int point = 0; point < l.points(); ++point)
-        multiply({.rows = l.depth(),
-                  .columns = l.columns(),
-                  .depth = rows.count,
-                  .a = inputs.data + point * inputs.point_stride,
-                  .a_row_stride = 1,
-                  .a_depth_stride = inputs.row_stride,
-                  .b = gradients.data + point * gradients.point_stride,
-                  .b_panel_stride = panel_columns(),
-                  .b_depth_stride = gradients.row_stride,
-                  .c = sums.data() + shard * sum_floats + point * sum_layout.point_stride,
-                  .c_row_stride = columns,
-                  .accumulate = true});
-    }
-  });
-  for (int shard = 1; shard < shards; ++shard)
-    for (ptrdiff_t i = 0; i < sum_floats; ++i) sums[i] += sums[shard * sum_floats + i];
-  add_weight_gradients(l, {sums.data(), columns, sum_layout.point_stride}, weight_gradient);
 }
 
 }  // namespace scanstain::cpu

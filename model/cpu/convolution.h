@@ -11,9 +11,15 @@ namespace scanstain::cpu {
 struct Workers {
   ThreadPool pool;
   std::vector<Scratch> scratch;
+  AlignedBuffer<float> shared;
 
   explicit Workers(int threads) : pool(threads), scratch(threads) {}
 };
+
+/// Strides are padded by a cache line so that rows and points do not all fall in the same cache sets. The padding
+/// also gives a vector that starts in the last column somewhere to end.
+Matrices lay_out(float* data, int rows, int row_floats);
+int padded_row(int floats);
 
 Lowering lower(const Graph& graph, const Node& node, const std::vector<Shape>& shapes);
 
@@ -23,6 +29,7 @@ class Convolution {
   /// Layers too small to gain from `multiplier` use Highway's float32.
   Convolution(Lowering lowering, Multiplier multiplier);
 
+  const Lowering& lowering() const { return lowering_; }
   Multiplier multiplier() const { return multiplier_; }
 
   /// `scales` and `shifts` have a value for each output channel, or are empty.
@@ -31,10 +38,6 @@ class Convolution {
   /// Grows the workers' scratch to what `run` needs.
   void reserve(Workers& workers) const;
   void run(const Sources& sources, float* output, Workers& workers) const;
-
-  /// Adds the loss's gradient with respect to the weights, summed in an order that the thread count does not change.
-  void add_weight_gradient(const Sources& sources, const float* output_gradient, float* weight_gradient,
-                           Workers& workers) const;
 
  private:
   Lowering lowering_;

@@ -66,7 +66,8 @@ class CpuSession final : public Session {
     float* out = joined_.data();
     for (const int output : graph.outputs) {
       const Shape& shape = plan_.shapes[output];
-      cpu::join_channels(tensor(output).data(), shape.pixels(), shape.channels, graph.channels(graph.outputs), out);
+      cpu::copy_channels(tensor(output).data(), shape.channels, shape.pixels(), shape.channels, out,
+                         graph.channels(graph.outputs));
       out += shape.channels;
     }
     return joined_;
@@ -125,11 +126,15 @@ std::unique_ptr<Backend> make_cpu_backend(cpu::Multiplier multiplier) {
   return std::make_unique<CpuBackend>(multiplier);
 }
 
+void require_cpu_precision(Precision precision) {
+  if (precision != Precision::kFloat32 && !(precision == Precision::kBfloat16 && cpu::has_fast_bfloat16()))
+    throw Error("this processor has no ", precision_name(precision), " instructions; use --precision fp32 or auto");
+}
+
 std::unique_ptr<Backend> make_cpu_backend(Precision precision) {
-  if (precision == Precision::kFloat32) return make_cpu_backend(cpu::Multiplier::kHighway);
-  if (precision == Precision::kBfloat16 && cpu::has_fast_bfloat16())
-    return make_cpu_backend(cpu::Multiplier::kOneDnnBfloat16);
-  throw Error("this processor has no ", precision_name(precision), " instructions; use --precision fp32 or auto");
+  require_cpu_precision(precision);
+  return make_cpu_backend(precision == Precision::kFloat32 ? cpu::Multiplier::kHighway
+                                                           : cpu::Multiplier::kOneDnnBfloat16);
 }
 
 }  // namespace scanstain

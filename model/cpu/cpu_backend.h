@@ -5,7 +5,8 @@
 
 namespace scanstain {
 
-/// Throws if the processor cannot do `precision`.
+/// These throw if the processor cannot do `precision`.
+void require_cpu_precision(Precision precision);
 std::unique_ptr<Backend> make_cpu_backend(Precision precision);
 std::unique_ptr<Backend> make_cpu_backend(cpu::Multiplier multiplier);
 

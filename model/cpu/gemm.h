@@ -17,6 +17,8 @@ struct Gemm {
   float* c;
   ptrdiff_t c_row_stride;
   bool accumulate = false;
+  /// A's and B's words are pairs of bfloat16 along the depth, which counts words. It needs `has_fast_bfloat16`.
+  bool paired = false;
   const float* next_b = nullptr;  ///< The packed panel that the caller uses next, if B streams from main memory.
 };
 

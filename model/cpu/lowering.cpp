@@ -25,21 +25,9 @@ void Lowering::leave_borders(int in_px, int out_px) {
   side_x = (out.width - 1 - out_px - out_offset) / out_fold + 1 - origin;
 }
 
-size_t Lowering::weight_offset_of_channel(int folded_channel) const {
-  const size_t phase = folded_channel / in.channels, channel = folded_channel % in.channels;
-  return channel * (node.transposed ? out.channels : 1) * node.kernel * node.kernel + phase / 2 * node.kernel +
-         phase % 2;
-}
-
-size_t Lowering::weight_offset_of_column(int column) const {
-  const size_t phase = column / out.channels, channel = column % out.channels;
-  return channel * (node.transposed ? 1 : in.channels) * node.kernel * node.kernel + phase / 2 * node.kernel +
-         phase % 2;
-}
-
-int Lowering::weight_offset_of_tap(int tap) const {
+int Lowering::kernel_offset(int phase, int tap) const {
   if (node.transposed) tap = taps * taps - 1 - tap;
-  return node.stride * (tap / taps * node.kernel + tap % taps);
+  return node.stride * (tap / taps * node.kernel + tap % taps) + phase / 2 * node.kernel + phase % 2;
 }
 
 }  // namespace scanstain::cpu

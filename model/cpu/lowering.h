@@ -35,10 +35,17 @@ struct Lowering {
   int tiles_x() const { return (side_x + tile - 1) / tile; }
   int rows() const { return in.batch * tiles_y() * tiles_x(); }
 
-  /// A weight's index in the node's own array is the sum of these three.
-  size_t weight_offset_of_channel(int folded_channel) const;
-  size_t weight_offset_of_column(int column) const;
-  int weight_offset_of_tap(int tap) const;
+  /// The sides of the matrices, in whole sets of the input's or the output's channels.
+  int depth_segments() const { return depth() / in.channels; }
+  int column_segments() const { return out_fold * out_fold; }
+
+  /// Where the kernel between two channels starts in the node's own array.
+  size_t filter_offset(size_t in_channel, size_t out_channel) const {
+    return (node.transposed ? in_channel * out.channels + out_channel : out_channel * in.channels + in_channel) *
+           node.kernel * node.kernel;
+  }
+  /// The place in that kernel of one phase's tap.
+  int kernel_offset(int phase, int tap) const;
 };
 
 using Sources = std::array<const float*, kMaxSources>;

@@ -73,20 +73,8 @@ class OneDnnMatrices final : public WeightMatrices {
   int task_rows() const override { return 192; }
   size_t library_bytes() const override { return converted_bytes() + description_.scratchpad_desc().get_size(); }
 
-  void set_block(int block, const float* weights, const float* scales) override {
-    const ptrdiff_t count = static_cast<ptrdiff_t>(lowering_.depth()) * block_columns_;
-    const AlignedBuffer<float> plain(count * lowering_.points());
-    transform_weights(lowering_, weights, scales, {block * block_columns_, block_columns_},
-                      {plain.data(), block_columns_, count});
-    Memory converted({{lowering_.depth(), block_columns_}, type_, Memory::format_tag::ab}, engine());
-    blocks_[block].clear();
-    for (int point = 0; point < lowering_.points(); ++point) {
-      convert(plain.data() + point * count, count, multiplier_, static_cast<std::byte*>(converted.get_data_handle()));
-      Memory& packed = blocks_[block].emplace_back(description_.weights_desc(), engine());
-      dnnl::stream& stream = this_thread_stream();
-      dnnl::reorder(converted, packed).execute(stream, converted, packed);
-      stream.wait();
-    }
+  void set(const float* weights, const float* scales, ThreadPool& pool) override {
+    pool.run(static_cast<int>(blocks_.size()), [&](int block, int) { set_block(block, weights, scales); });
   }
 
   void multiply(int block, int rows, const Matrices& inputs, const Matrices& products,
@@ -114,6 +102,23 @@ class OneDnnMatrices final : public WeightMatrices {
   }
 
  private:
+  void set_block(int block, const float* weights, const float* scales) {
+    const ptrdiff_t count = static_cast<ptrdiff_t>(lowering_.depth()) * block_columns_;
+    const AlignedBuffer<float> plain(count * lowering_.points());
+    if ((block + 1) * block_columns_ > lowering_.columns()) std::fill_n(plain.data(), count * lowering_.points(), 0.F);
+    transform_weights(lowering_, weights, scales, {0, lowering_.out.channels}, {block * block_columns_, block_columns_},
+                      {{plain.data(), block_columns_, count}, block_columns_, 0, false});
+    Memory converted({{lowering_.depth(), block_columns_}, type_, Memory::format_tag::ab}, engine());
+    blocks_[block].clear();
+    for (int point = 0; point < lowering_.points(); ++point) {
+      convert(plain.data() + point * count, count, multiplier_, static_cast<std::byte*>(converted.get_data_handle()));
+      Memory& packed = blocks_[block].emplace_back(description_.weights_desc(), engine());
+      dnnl::stream& stream = this_thread_stream();
+      dnnl::reorder(converted, packed).execute(stream, converted, packed);
+      stream.wait();
+    }
+  }
+
   size_t converted_bytes() const { return round_up(call_rows_ * lowering_.depth() * element_bytes_, 4096); }
 
   const Lowering lowering_;

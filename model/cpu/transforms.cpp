@@ -4,77 +4,18 @@
 #include <type_traits>
 
 #include "model/cpu/simd_targets.h"
-#include "model/cpu/winograd.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "model/cpu/transforms.cpp"
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#define SCANSTAIN_INLINE_LAMBDA __attribute__((always_inline)) HWY_ATTR
+#include "model/cpu/vector_transforms.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace scanstain::cpu::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
-using Tag = hn::CappedTag<float, kWidestVector>;
-using Vector = hn::Vec<Tag>;
-constexpr int kLanes = static_cast<int>(hn::MaxLanes(Tag()));
-constexpr Tag kTag;
 constexpr float kZeros[4096] = {};  // stands in for padding; as long as a node's most channels
-
-/// Direct convolution as the degenerate case, for the routines that treat both alike.
-struct Direct {
-  static constexpr int kTile = 1, kTaps = 1, kSide = 1;
-  static constexpr Matrix<1, 1> kOutput{{{1}}}, kOutputAdjoint = kOutput, kWeight = kOutput, kWeightAdjoint = kOutput;
-};
-
-/// One row of a constant matrix times vectors. Unrolling removes the zeros and the multiplications by one.
-template <size_t kCount>
-HWY_INLINE Vector combine(const std::array<float, kCount>& factors, const Vector* values) {
-  Vector sum = hn::Zero(kTag);
-  bool started = false;
-  SCANSTAIN_UNROLL
-  for (int i = kCount - 1; i >= 0; --i) {
-    const float factor = factors[i];
-    if (factor == 0) continue;
-    if (!started)
-      sum = factor == 1 ? values[i] : hn::Mul(hn::Set(kTag, factor), values[i]);
-    else if (factor == 1 || factor == -1)
-      sum = factor == 1 ? hn::Add(sum, values[i]) : hn::Sub(sum, values[i]);
-    else
-      sum = hn::MulAdd(hn::Set(kTag, factor), values[i], sum);
-    started = true;
-  }
-  return sum;
-}
-
-/// Y = M X M' on a square of vectors. `load(i)` and `store(i, vector)` take row-major indices.
-template <const auto& kMatrix, class Load, class Store>
-HWY_INLINE void transform_square(const Load& load, const Store& store) {
-  constexpr int kOut = kMatrix.size(), kIn = kMatrix[0].size();
-  Vector half[kOut][kIn];
-  SCANSTAIN_UNROLL
-  for (int x = 0; x < kIn; ++x) {
-    Vector column[kIn];
-    SCANSTAIN_UNROLL
-    for (int y = 0; y < kIn; ++y) column[y] = load(y * kIn + x);
-    SCANSTAIN_UNROLL
-    for (int y = 0; y < kOut; ++y) half[y][x] = combine(kMatrix[y], column);
-  }
-  SCANSTAIN_UNROLL
-  for (int y = 0; y < kOut; ++y) {
-    SCANSTAIN_UNROLL
-    for (int x = 0; x < kOut; ++x) store(y * kOut + x, combine(kMatrix[x], half[y]));
-  }
-}
-
-template <class Run>
-HWY_INLINE void with_method(const Lowering& lowering, const Run& run) {
-  if (lowering.tile == 1) return run(Direct{});
-  if (lowering.taps == 2) return run(Winograd3x2{});
-  run(Winograd4x3{});
-}
 
 /// Walks through consecutive tiles, giving each one's corner in the stride-1 result.
 struct TileCursor {
@@ -243,23 +184,6 @@ HWY_INLINE void for_each_output_vector(const Lowering& l, Range rows, Range colu
   }
 }
 
-HWY_INLINE void store_lanes(Vector value, int lanes, float* to) {
-  if (lanes == kLanes) return hn::StoreU(value, kTag, to);
-  float spilled[kLanes];
-  hn::StoreU(value, kTag, spilled);
-  SCANSTAIN_UNROLL
-  for (int i = 0; i < kLanes; ++i)
-    if (i < lanes) to[i] = spilled[i];
-}
-
-HWY_INLINE Vector load_lanes(const float* from, int lanes) {
-  if (lanes == kLanes) return hn::LoadU(kTag, from);
-  float padded[kLanes];
-  SCANSTAIN_UNROLL
-  for (int i = 0; i < kLanes; ++i) padded[i] = i < lanes ? from[i] : 0;
-  return hn::LoadU(kTag, padded);
-}
-
 void scatter_direct(const Lowering& l, const Matrices& from, Range rows, Range columns, const float* shifts,
                     float* output) {
   const int channels = l.out.channels, end = std::min(l.columns(), columns.first + columns.count);
@@ -316,59 +240,42 @@ void gather_gradients(const Lowering& l, const float* gradient, Range rows, cons
   });
 }
 
-/// Calls `visit(matrix element, first column, lanes, weight offset, tap offsets, column offsets)` for each vector.
-/// Direct convolution has a matrix row for each tap; Winograd folds the taps into the points.
-template <class Visit>
-HWY_INLINE void for_each_weight_vector(const Lowering& l, Range columns, const Matrices& matrices, const Visit& visit) {
-  int tap_offsets[16];
-  for (int tap = 0; tap < l.taps * l.taps; ++tap) tap_offsets[tap] = l.weight_offset_of_tap(tap);
-  const int channels = l.folded_channels(), tap_rows = l.depth() / channels;
-  for (int first = 0; first < columns.count; first += kLanes) {
-    const int column = columns.first + first, lanes = std::clamp(l.columns() - column, 0, kLanes);
-    size_t column_offsets[kLanes] = {};
-    for (int lane = 0; lane < lanes; ++lane) column_offsets[lane] = l.weight_offset_of_column(column + lane);
-    for (int channel = 0; channel < channels; ++channel) {
-      const size_t offset = l.weight_offset_of_channel(channel);
-      for (ptrdiff_t tap = 0; tap < tap_rows; ++tap)
-        visit(matrices.data + (tap * channels + channel) * matrices.row_stride + first, first, lanes, offset,
-              tap_offsets + tap, column_offsets);
+void pair_in_rows(const Matrices& matrices, int points, int rows, int depth) {
+  for (int point = 0; point < points; ++point) {
+    for (int row = 0; row < rows; ++row) {
+      float* values = matrices.data + point * matrices.point_stride + row * matrices.row_stride;
+      for (int i = 0; i < depth; i += 2 * kLanes) {
+        const Vector first = hn::LoadU(kTag, values + i), second = hn::LoadU(kTag, values + i + kLanes);
+#if HWY_TARGET == HWY_SCALAR
+        hn::StoreU(paired(first, second), kTag, values + i / 2);
+#else
+        hn::StoreU(paired(hn::ConcatEven(kTag, second, first), hn::ConcatOdd(kTag, second, first)), kTag,
+                   values + i / 2);
+#endif
+      }
     }
   }
 }
 
-void pack_weights(const Lowering& l, const float* weights, const float* scales, Range columns, const Matrices& to) {
-  std::vector<float> factors(columns.count, 0);
-  for (int i = 0; i < std::min(columns.count, l.columns() - columns.first); ++i)
-    factors[i] = scales == nullptr ? 1 : scales[(columns.first + i) % l.out.channels];
-  with_method(l, [&]<class Method>(Method) SCANSTAIN_INLINE_LAMBDA {
-    for_each_weight_vector(
-        l, columns, to,
-        [&](float* out, int first, int, size_t offset, const int* taps, const size_t* lanes) SCANSTAIN_INLINE_LAMBDA {
-          transform_square<Method::kWeight>(
-              [&](int i) SCANSTAIN_INLINE_LAMBDA {
-                float values[kLanes];
-                for (int lane = 0; lane < kLanes; ++lane) values[lane] = weights[offset + taps[i] + lanes[lane]];
-                return hn::Mul(hn::LoadU(kTag, values), hn::LoadU(kTag, &factors[first]));
-              },
-              [&](int i, Vector value) SCANSTAIN_INLINE_LAMBDA { hn::StoreU(value, kTag, out + i * to.point_stride); });
-        });
-  });
-}
-
-void unpack_gradients(const Lowering& l, const Matrices& from, float* gradient) {
-  with_method(l, [&]<class Method>(Method) SCANSTAIN_INLINE_LAMBDA {
-    for_each_weight_vector(
-        l, {0, l.columns()}, from,
-        [&](float* in, int, int count, size_t offset, const int* taps, const size_t* lanes) SCANSTAIN_INLINE_LAMBDA {
-          transform_square<Method::kWeightAdjoint>(
-              [&](int i) SCANSTAIN_INLINE_LAMBDA { return hn::LoadU(kTag, in + i * from.point_stride); },
-              [&](int i, Vector value) SCANSTAIN_INLINE_LAMBDA {
-                float values[kLanes];
-                hn::StoreU(value, kTag, values);
-                for (int lane = 0; lane < count; ++lane) gradient[offset + taps[i] + lanes[lane]] += values[lane];
-              });
-        });
-  });
+void deal_rows(const Matrices& from, int points, int rows, const Blocking& blocking, const Matrices& to) {
+  const auto [segments, channels, block_channels, block_stride, pairs] = blocking;
+  for (int point = 0; point < points; ++point) {
+    float* to_row = to.data + point * to.point_stride;
+    for (int row = 0; row < rows; row += pairs ? 2 : 1, to_row += to.row_stride) {
+      const float* upper = from.data + point * from.point_stride + row * from.row_stride;
+      const ptrdiff_t lower = row + 1 < rows ? from.row_stride : 0;
+      for (int segment = 0; segment < segments; ++segment, upper += channels) {
+        float* out = to_row + segment * block_channels;
+        for (int first = 0; first < channels; first += block_channels, out += block_stride) {
+          for (int i = 0; i < std::min(block_channels, channels - first); i += kLanes) {
+            Vector value = hn::LoadU(kTag, upper + first + i);
+            if (pairs) value = paired(value, lower == 0 ? hn::Zero(kTag) : hn::LoadU(kTag, upper + lower + first + i));
+            hn::StoreU(value, kTag, out + i);
+          }
+        }
+      }
+    }
+  }
 }
 
 }  // namespace scanstain::cpu::HWY_NAMESPACE
@@ -380,8 +287,8 @@ namespace scanstain::cpu {
 HWY_EXPORT(gather);
 HWY_EXPORT(scatter);
 HWY_EXPORT(gather_gradients);
-HWY_EXPORT(pack_weights);
-HWY_EXPORT(unpack_gradients);
+HWY_EXPORT(pair_in_rows);
+HWY_EXPORT(deal_rows);
 
 void gather_inputs(const Lowering& lowering, const Sources& sources, Range rows, const Matrices& to) {
   HWY_DYNAMIC_DISPATCH(gather)(lowering, sources, rows, to);
@@ -396,13 +303,12 @@ void gather_output_gradients(const Lowering& lowering, const float* gradient, Ra
   HWY_DYNAMIC_DISPATCH(gather_gradients)(lowering, gradient, rows, to);
 }
 
-void transform_weights(const Lowering& lowering, const float* weights, const float* scales, Range columns,
-                       const Matrices& to) {
-  HWY_DYNAMIC_DISPATCH(pack_weights)(lowering, weights, scales, columns, to);
+void pair_neighbours(const Matrices& matrices, int points, int rows, int depth) {
+  HWY_DYNAMIC_DISPATCH(pair_in_rows)(matrices, points, rows, depth);
 }
 
-void add_weight_gradients(const Lowering& lowering, const Matrices& from, float* gradient) {
-  HWY_DYNAMIC_DISPATCH(unpack_gradients)(lowering, from, gradient);
+void copy_to_blocks(const Matrices& from, int points, int rows, const Blocking& blocking, const Matrices& to) {
+  HWY_DYNAMIC_DISPATCH(deal_rows)(from, points, rows, blocking, to);
 }
 
 }  // namespace scanstain::cpu

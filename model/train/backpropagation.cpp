@@ -1,231 +1,202 @@
 #include "model/train/backpropagation.h"
 
-#include <algorithm>
-
-#include "common/numeric.h"
+#include "common/error.h"
 
 namespace scanstain {
 namespace {
 
-size_t image_pixels(const Shape& shape) { return shape.pixels() / shape.batch; }
+using Kind = formulas::TensorMap::Kind;
 
-/// The moments of a batch from those of its equally large images.
-cpu::ChannelMoments pool_moments(const std::vector<cpu::ChannelMoments>& images) {
-  const size_t channels = images.front().mean.size();
-  const auto count = static_cast<float>(images.size());
-  cpu::ChannelMoments pooled{std::vector<float>(channels), std::vector<float>(channels)};
-  for (size_t c = 0; c < channels; ++c) {
-    for (const auto& image : images) pooled.mean[c] += image.mean[c] / count;
-    for (const auto& image : images) {
-      const float offset = image.mean[c] - pooled.mean[c];
-      pooled.variance[c] += (image.variance[c] + offset * offset) / count;
-    }
-  }
-  return pooled;
-}
-
-/// gradient = gradient x a + value x b + c, for each channel.
-SCANSTAIN_VECTORISED void mix_channels(float* gradient, const float* values, const float* a, const float* b,
-                                       const float* c, size_t pixels, int channels) {
-  for (size_t pixel = 0; pixel < pixels; ++pixel, gradient += channels, values += channels) {
-#pragma omp simd
-    for (int i = 0; i < channels; ++i) gradient[i] = gradient[i] * a[i] + values[i] * b[i] + c[i];
-  }
-}
-
-/// Adds one source's channels of `joined` to `gradient`, through the leaky ReLU that `values` were read with.
-SCANSTAIN_VECTORISED void add_through_activation(const float* joined, int joined_channels, const float* values,
-                                                 float slope, size_t pixels, int channels, float* gradient) {
-  for (size_t pixel = 0; pixel < pixels; ++pixel, joined += joined_channels, values += channels, gradient += channels) {
-#pragma omp simd
-    for (int c = 0; c < channels; ++c) gradient[c] += joined[c] * (values[c] > 0 ? 1 : slope);
-  }
-}
+size_t slice_sums(const Shape& shape) { return static_cast<size_t>(slices_of(shape).in_group()) * shape.channels; }
 
 }  // namespace
 
-Backpropagation::Backpropagation(Network& network, const Shape& input, cpu::Workers& workers)
-    : network_(network), workers_(workers), shapes_(network.graph.shapes(input.batch, input.height, input.width)) {
-  const Graph& graph = network.graph;
-  for (const Shape& shape : shapes_) values_.emplace_back(shape.elements());
-  gradients_ = values_;
-  output_.resize(graph.output_shape(input).elements());
-  for (size_t i = 0; i < graph.nodes.size(); ++i) {
-    const Node& node = graph.nodes[i];
-    const Shape& out = shapes_[i + 1];
-    const cpu::Lowering lowering = cpu::lower(graph, node, shapes_);
-    layers_.push_back({{lowering, cpu::Multiplier::kHighway}, {}, {}, {}});
-    Layer& layer = layers_.back();
-    layer.forward.reserve(workers);
-    if (node.norm != Norm::kNone) layer.before_norm.resize(out.elements());
-    layer.moments.resize(input.batch);
-    if (node.sources == std::vector{0}) continue;
-    // The adjoint reads the same array of weights: (out, in) of a convolution is (in, out) of its transpose.
-    Node adjoint = node;
-    adjoint.transposed = !node.transposed;
-    adjoint.channels = lowering.in.channels;
-    adjoint.input_slope = 1;
-    layer.backward.emplace(cpu::Lowering(adjoint, {out.channels}, out.batch, out.height, out.width),
-                           cpu::Multiplier::kHighway);
-    layer.backward->reserve(workers);
-    joined_gradient_.resize(std::max(joined_gradient_.size(), lowering.in.elements()));
+Backpropagation::Backpropagation(TrainingDevice& device, Graph graph, const Parameters& parameters, const Shape& input,
+                                 PassSettings settings)
+    : device_(device), graph_(std::move(graph)), parameters_(parameters), settings_(std::move(settings)) {
+  const std::vector<Shape> shapes = graph_.shapes(input.batch, input.height, input.width);
+  size_t most_sums = 0, most_coefficients = 0, most_joined = 0;
+  for (int tensor = 0; tensor < std::ssize(shapes); ++tensor) {
+    const Shape& shape = shapes[tensor];
+    size_t joined = shape.pixels() * device.stored_channels(shape.channels), joined_sources = 0;
+    for (const int source : tensor > 0 ? node(tensor).sources : std::vector<int>{})
+      joined_sources += shapes[source].pixels() * device.stored_channels(shapes[source].channels);
+    most_joined = std::max({most_joined, joined, joined_sources});
+    most_sums = std::max(most_sums, slice_sums(shape) * device.team().size());
+    most_coefficients = std::max<size_t>(most_coefficients, static_cast<size_t>(shape.batch) * shape.channels);
   }
-  for (const auto& [name, array] : network.weights)
-    if (is_trainable(name)) weight_gradients_[name] = array;
-}
-
-cpu::Sources Backpropagation::sources_of(const Node& node) const {
-  cpu::Sources sources{};
-  for (size_t i = 0; i < node.sources.size(); ++i) sources[i] = values_[node.sources[i]].data();
-  return sources;
-}
-
-std::vector<float>& Backpropagation::gradient_of(const Node& node, const char* part) {
-  return weight_gradients_.at(node.name + '.' + part).values;
-}
-
-std::span<const float> Backpropagation::forward(float momentum) {
-  const Graph& graph = network_.graph;
-  for (size_t i = 0; i < layers_.size(); ++i) {
-    const Node& node = graph.nodes[i];
-    Layer& layer = layers_[i];
-    const auto bias = node.bias ? std::span<const float>(network_.values(node, "conv.bias")) : std::span<const float>();
-    layer.forward.set_weights(network_.values(node, "conv.weight"), {}, bias, workers_.pool);
-    layer.forward.run(sources_of(node), (node.norm == Norm::kNone ? values_[i + 1] : layer.before_norm).data(),
-                      workers_);
-    if (node.norm != Norm::kNone) normalise(i, momentum);
-    if (node.tanh)
-      for (float& value : values_[i + 1]) value = std::tanh(value);
-  }
-  if (graph.outputs.size() == 1) return values_[graph.outputs.front()];
-  float* out = output_.data();
-  for (const int tensor : graph.outputs) {
-    const Shape& shape = shapes_[tensor];
-    cpu::join_channels(values_[tensor].data(), shape.pixels(), shape.channels, graph.channels(graph.outputs), out);
-    out += shape.channels;
-  }
-  return output_;
-}
-
-void Backpropagation::normalise(size_t index, float momentum) {
-  const Node& node = network_.graph.nodes[index];
-  const Shape& shape = shapes_[index + 1];
-  Layer& layer = layers_[index];
-  workers_.pool.run(shape.batch, [&](int image, int) {
-    layer.moments[image] =
-        cpu::channel_moments(&layer.before_norm[image * shape.image_elements()], image_pixels(shape), shape.channels);
-  });
-  std::vector<float> gains(shape.channels, 1), offsets(shape.channels, 0);
-  if (node.norm == Norm::kBatch) {
-    const cpu::ChannelMoments pooled = pool_moments(layer.moments);
-    std::fill(layer.moments.begin(), layer.moments.end(), pooled);
-    gains = network_.values(node, "norm.weight");
-    offsets = network_.values(node, "norm.bias");
-    const auto count = static_cast<float>(shape.pixels());
-    auto &means = network_.values(node, "norm.running_mean"), &variances = network_.values(node, "norm.running_var");
-    for (int c = 0; c < shape.channels; ++c) {
-      means[c] += momentum * (pooled.mean[c] - means[c]);
-      variances[c] += momentum * (pooled.variance[c] * count / std::max(1.F, count - 1) - variances[c]);
+  if (most_joined >= size_t{1} << 30) throw Error("a tensor would have more than 2^30 values; use a smaller --batch");
+  joined_.memory = device.allocate(most_joined * device.value_bytes());
+  sums_.emplace(device, most_sums);
+  coefficients_.emplace(device, 3 * most_coefficients);
+  for (int tensor = 0; tensor < std::ssize(shapes); ++tensor) {
+    const Shape& shape = shapes[tensor];
+    Stage& stage = stages_.emplace_back();
+    stage.value = stage.normalised = stage.convolved = device.make_tensor(shape);
+    stage.gradient = device.make_tensor(shape);
+    if (tensor == 0) continue;
+    stage.layer = device.make_layer(graph_, node(tensor), shapes,
+                                    settings_.with_input_gradient || node(tensor).sources != std::vector{0});
+    if (node(tensor).norm != Norm::kNone) {
+      stage.value = stage.normalised = device.make_tensor(shape);
+      stage.moments.emplace(device, 2 * groups(tensor) * shape.channels);
     }
+    if (node(tensor).tanh) stage.value = device.make_tensor(shape);
   }
-  workers_.pool.run(shape.batch, [&](int image, int) {
-    auto [shifts, scales] = layer.moments[image];
-    for (int c = 0; c < shape.channels; ++c) {
-      scales[c] = gains[c] / std::sqrt(scales[c] + kNormEpsilon);
-      shifts[c] = offsets[c] - shifts[c] * scales[c];
-    }
-    const size_t start = image * shape.image_elements();
-    cpu::scale_channels(&layer.before_norm[start], scales.data(), shifts.data(), image_pixels(shape), shape.channels,
-                        &values_[index + 1][start]);
-  });
+  if (settings_.composited > 0) composite_ = device.make_tensor(shapes[node(settings_.composited).sources.front()]);
 }
 
-void Backpropagation::normalise_backward(size_t index) {
-  const Node& node = network_.graph.nodes[index];
-  const Shape& shape = shapes_[index + 1];
-  const Layer& layer = layers_[index];
-  const int channels = shape.channels;
-  const std::vector<float> zeros(channels);
-  std::vector<cpu::ChannelSums> sums(shape.batch);
-  workers_.pool.run(shape.batch, [&](int image, int) {
-    const size_t start = image * shape.image_elements();
-    sums[image] = cpu::sum_channels(&gradients_[index + 1][start], zeros.data(), &layer.before_norm[start],
-                                    layer.moments[image].mean.data(), image_pixels(shape), channels);
-  });
-  std::vector<float> gains(channels, 1);
-  if (node.norm == Norm::kBatch) {
-    gains = network_.values(node, "norm.weight");
-    auto &offset_gradient = gradient_of(node, "norm.bias"), &gain_gradient = gradient_of(node, "norm.weight");
-    for (int c = 0; c < channels; ++c) {
-      double plain = 0, product = 0;
-      for (const cpu::ChannelSums& image : sums) plain += image.plain[c], product += image.product[c];
-      for (cpu::ChannelSums& image : sums) image.plain[c] = plain, image.product[c] = product;
-      offset_gradient[c] = static_cast<float>(plain);
-      gain_gradient[c] = static_cast<float>(product) / std::sqrt(layer.moments[0].variance[c] + kNormEpsilon);
-    }
-  }
-  const auto count = static_cast<double>(node.norm == Norm::kBatch ? shape.pixels() : image_pixels(shape));
-  workers_.pool.run(shape.batch, [&](int image, int) {
-    std::vector<float> a(channels), b(channels), constant(channels);
-    for (int c = 0; c < channels; ++c) {
-      const float variance = layer.moments[image].variance[c] + kNormEpsilon;
-      a[c] = gains[c] / std::sqrt(variance);
-      b[c] = -a[c] / variance * static_cast<float>(sums[image].product[c] / count);
-      constant[c] = -a[c] * static_cast<float>(sums[image].plain[c] / count) - b[c] * layer.moments[image].mean[c];
-    }
-    const size_t start = image * shape.image_elements();
-    mix_channels(&gradients_[index + 1][start], &layer.before_norm[start], a.data(), b.data(), constant.data(),
-                 image_pixels(shape), channels);
-  });
+int Backpropagation::groups(int tensor) const {
+  return node(tensor).norm == Norm::kInstance ? stages_.front().value.shape.batch : 1;
 }
 
-void Backpropagation::add_source_gradients(size_t index) {
-  const Node& node = network_.graph.nodes[index];
-  std::optional<cpu::Convolution>& adjoint = layers_[index].backward;
-  if (!adjoint) return;
-  adjoint->set_weights(network_.values(node, "conv.weight"), {}, {}, workers_.pool);
-  adjoint->run({gradients_[index + 1].data()}, joined_gradient_.data(), workers_);
-  const int joined_channels = network_.graph.channels(node.sources);
-  const size_t pixels = image_pixels(shapes_[node.sources.front()]);
-  workers_.pool.run(shapes_[0].batch, [&](int image, int) {
-    const float* joined = &joined_gradient_[image * pixels * joined_channels];
-    for (const int source : node.sources) {
-      const size_t start = image * shapes_[source].image_elements();
-      add_through_activation(joined, joined_channels, &values_[source][start], node.input_slope, pixels,
-                             shapes_[source].channels, &gradients_[source][start]);
-      joined += shapes_[source].channels;
-    }
-  });
+std::vector<Tensor> Backpropagation::sources(int tensor) const {
+  if (tensor == settings_.composited) return {composite_};
+  std::vector<Tensor> result;
+  for (const int source : node(tensor).sources) result.push_back(stages_[source].value);
+  return result;
 }
 
-const Arrays& Backpropagation::backward(std::span<const float> output_gradient) {
-  const Graph& graph = network_.graph;
-  workers_.pool.run(static_cast<int>(gradients_.size()),
-                    [&](int tensor, int) { std::fill(gradients_[tensor].begin(), gradients_[tensor].end(), 0.F); });
-  for (auto& [name, array] : weight_gradients_) std::fill(array.values.begin(), array.values.end(), 0.F);
-  const float* joined = output_gradient.data();
-  for (const int tensor : graph.outputs) {
-    add_through_activation(joined, graph.channels(graph.outputs), values_[tensor].data(), 1, shapes_[tensor].pixels(),
-                           shapes_[tensor].channels, gradients_[tensor].data());
-    joined += shapes_[tensor].channels;
-  }
-  for (size_t i = layers_.size(); i-- > 0;) {
-    const Node& node = graph.nodes[i];
-    std::vector<float>& gradient = gradients_[i + 1];
-    if (node.tanh)
-      for (size_t j = 0; j < gradient.size(); ++j) gradient[j] *= 1 - values_[i + 1][j] * values_[i + 1][j];
-    if (node.norm != Norm::kNone) normalise_backward(i);
-    if (node.bias) {
-      const std::vector<float> zeros(node.channels);
-      const cpu::ChannelSums sums = cpu::sum_channels(gradient.data(), zeros.data(), gradient.data(), zeros.data(),
-                                                      shapes_[i + 1].pixels(), node.channels);
-      std::copy(sums.plain.begin(), sums.plain.end(), gradient_of(node, "conv.bias").begin());
+/// Grouped by image for instance norm, over the team's whole batch for batch norm, and otherwise over this rank's.
+formulas::Slices Backpropagation::sum_slices(const Tensor& a, const Tensor& b, Norm over, bool centres_a) {
+  const Shape& shape = a.shape;
+  Team& team = device_.team();
+  const bool shared = over == Norm::kBatch;
+  device_.sum_slices(a, b, centres_a, sums_->data() + (shared ? team.rank() * slice_sums(shape) : 0));
+  if (shared) team.gather(sums_->data(), slice_sums(shape) * sizeof(formulas::SliceSums));
+  return {sums_->data(), shape.channels, shape.height * shape.width,
+          over == Norm::kInstance ? 1 : shape.batch * (shared ? team.size() : 1)};
+}
+
+formulas::Moments Backpropagation::moments(int tensor) const {
+  const DeviceArray<float>& both = *stages_[tensor].moments;
+  return {both.data(), both.data() + both.size() / 2};
+}
+
+formulas::TensorMap Backpropagation::norm_map(Kind kind, int tensor) const {
+  float* first = coefficients_->data();
+  const size_t count = coefficients_->size() / 3;
+  return {.kind = kind,
+          .affine = {first, first + count, first + 2 * count},
+          .image_coefficients = node(tensor).norm == Norm::kInstance ? node(tensor).channels : 0};
+}
+
+void Backpropagation::drop_if_wanted(int tensor, const Tensor& values) {
+  if (std::count(settings_.dropped.begin(), settings_.dropped.end(), tensor) == 0) return;
+  device_.map({.kind = Kind::kDropout,
+               .seed = settings_.dropout_seed,
+               .stream = static_cast<uint32_t>(tensor),
+               .first_index = static_cast<uint32_t>(device_.team().rank() * values.shape.elements())},
+              values, values, values);
+}
+
+void Backpropagation::load_weights() {
+  for (int tensor = 1; tensor < std::ssize(stages_); ++tensor)
+    stages_[tensor].layer->load(parameters_.weights(node(tensor), "conv.weight"),
+                                parameters_.weights(node(tensor), "conv.bias"));
+}
+
+void Backpropagation::normalise(int tensor) {
+  const Stage& stage = stages_[tensor];
+  const auto array = [&](const char* part) { return parameters_.weights(node(tensor), part); };
+  const formulas::TensorMap map = norm_map(Kind::kScale, tensor);
+  device_.run(formulas::Normalise{sum_slices(stage.convolved, stage.convolved, node(tensor).norm, true),
+                                  {array("norm.weight"), array("norm.bias"), array("norm.running_mean"),
+                                   array("norm.running_var")},
+                                  moments(tensor),
+                                  map.affine,
+                                  settings_.norm_momentum,
+                                  kNormEpsilon},
+              groups(tensor) * node(tensor).channels);
+  device_.map(map, stage.convolved, stage.convolved, stage.normalised);
+}
+
+void Backpropagation::forward(float* input, float* output, FloatChannels real) {
+  device_.import_floats({input, graph_.input_channels}, stages_.front().value);
+  for (int tensor = 1; tensor < std::ssize(stages_); ++tensor) {
+    const Stage& stage = stages_[tensor];
+    if (tensor == settings_.composited) {
+      device_.import_floats(real, composite_);
+      device_.map({.kind = Kind::kComposite, .factor = settings_.beta}, stages_[node(tensor).sources.front()].value,
+                  composite_, composite_);
     }
-    layers_[i].forward.add_weight_gradient(sources_of(node), gradient.data(), gradient_of(node, "conv.weight").data(),
-                                           workers_);
-    add_source_gradients(i);
+    stage.layer->forward(sources(tensor), stage.convolved);
+    if (node(tensor).norm != Norm::kNone) normalise(tensor);
+    if (node(tensor).tanh) device_.map({Kind::kTanh}, stage.normalised, stage.normalised, stage.value);
+    drop_if_wanted(tensor, stage.value);
   }
-  return weight_gradients_;
+  for (const int tensor : graph_.outputs) {
+    device_.export_floats(stages_[tensor].value, {output, graph_.channels(graph_.outputs)});
+    output += graph_.channels(tensor);
+  }
+}
+
+void Backpropagation::normalise_backward(int tensor, Weights weight_gradients) {
+  const Stage& stage = stages_[tensor];
+  const auto gradient_of = [&](const char* part) {
+    return weight_gradients == Weights::kIgnored ? nullptr : parameters_.gradients(node(tensor), part);
+  };
+  const formulas::TensorMap map = norm_map(Kind::kMix, tensor);
+  device_.run(
+      formulas::NormGradient{sum_slices(stage.gradient, stage.convolved, node(tensor).norm, false),
+                             parameters_.weights(node(tensor), "norm.weight"), moments(tensor), map.affine,
+                             gradient_of("norm.weight"), gradient_of("norm.bias"),
+                             1 / static_cast<float>(device_.team().size()), weight_gradients == Weights::kAdded},
+      groups(tensor) * node(tensor).channels);
+  device_.map(map, stage.gradient, stage.convolved, stage.gradient);
+}
+
+void Backpropagation::add_gradient(int tensor, const Tensor& from, int first_channel, const Tensor& activated,
+                                   float slope, const float* factor) {
+  Stage& stage = stages_[tensor];
+  device_.map({.kind = Kind::kActivationGradient, .adds = stage.has_gradient, .slope = slope, .factor = factor}, from,
+              activated, stage.gradient, first_channel);
+  stage.has_gradient = true;
+}
+
+void Backpropagation::add_source_gradients(int tensor) {
+  const std::vector<Tensor> read = sources(tensor);
+  joined_.shape = read.front().shape;
+  joined_.shape.channels = 0;
+  for (const Tensor& source : read) joined_.shape.channels += device_.stored_channels(source.shape.channels);
+  stages_[tensor].layer->input_gradient(stages_[tensor].gradient, joined_);
+  int first_channel = 0;
+  for (size_t i = 0; i < read.size(); ++i) {
+    add_gradient(node(tensor).sources[i], joined_, first_channel, read[i], node(tensor).input_slope,
+                 tensor == settings_.composited ? settings_.beta : nullptr);
+    first_channel += device_.stored_channels(read[i].shape.channels);
+  }
+}
+
+void Backpropagation::backward(float* output_gradient, Weights weight_gradients, float* input_gradient) {
+  for (Stage& stage : stages_) stage.has_gradient = false;
+  for (const int tensor : graph_.outputs) {
+    Stage& stage = stages_[tensor];
+    joined_.shape = stage.gradient.shape;
+    device_.import_floats({output_gradient, graph_.channels(graph_.outputs)}, joined_);
+    add_gradient(tensor, joined_, 0, joined_, 1, nullptr);
+    output_gradient += graph_.channels(tensor);
+  }
+  const bool adds = weight_gradients == Weights::kAdded;
+  for (int tensor = static_cast<int>(stages_.size()) - 1; tensor > 0; --tensor) {
+    const Stage& stage = stages_[tensor];
+    const Node& made_by = node(tensor);
+    drop_if_wanted(tensor, stage.gradient);
+    if (made_by.tanh) device_.map({Kind::kTanhGradient}, stage.gradient, stage.normalised, stage.gradient);
+    if (made_by.norm != Norm::kNone) normalise_backward(tensor, weight_gradients);
+    if (weight_gradients != Weights::kIgnored) {
+      // A norm removes any bias before it. Rounding errors in place of that zero would send Adam on a random walk.
+      if (made_by.bias && made_by.norm == Norm::kNone)
+        device_.run(formulas::BiasGradient{sum_slices(stage.gradient, stage.gradient, Norm::kNone, false),
+                                           parameters_.gradients(made_by, "conv.bias"), adds},
+                    made_by.channels);
+      stage.layer->weight_gradient(sources(tensor), stage.gradient, adds,
+                                   parameters_.gradients(made_by, "conv.weight"));
+    }
+    if (input_gradient != nullptr || made_by.sources != std::vector{0}) add_source_gradients(tensor);
+  }
+  if (input_gradient != nullptr)
+    device_.export_floats(stages_.front().gradient, {input_gradient, graph_.input_channels});
 }
 
 }  // namespace scanstain

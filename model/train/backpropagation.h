@@ -1,48 +1,67 @@
 #pragma once
 
 #include <optional>
-#include <span>
 
-#include "model/cpu/channel_ops.h"
-#include "model/cpu/convolution.h"
-#include "model/network.h"
+#include "model/train/parameters.h"
 
 namespace scanstain {
 
-/// Forward and backward passes on the CPU, in float32, with batch statistics. Results are the same for any number of
-/// threads. The gradient for a convolution's input is itself a convolution, so both passes use the inference kernels.
+/// How a graph's training differs from its use. The pointers are to values on the device that change between steps.
+struct PassSettings {
+  const float* norm_momentum = nullptr;  ///< Null to normalise by the stored statistics, for a forward pass alone.
+  std::vector<int> dropped;              ///< Tensors that lose half of their values,
+  const uint32_t* dropout_seed = nullptr;
+  int composited = 0;           ///< The tensor whose node reads a blend of its one source and a real stain,
+  const float* beta = nullptr;  ///< with this share of the source.
+  bool with_input_gradient = false;
+};
+
+/// A graph's forward and backward passes on any device. Batch norm takes its statistics over all of the team's ranks.
+/// Every member but the constructor is an operation, in the sense of `TrainingDevice::record`.
 class Backpropagation {
  public:
-  /// Reads the network's current weights on every pass.
-  Backpropagation(Network& network, const Shape& input, cpu::Workers& workers);
+  enum class Weights { kIgnored, kSet, kAdded };
 
-  std::span<float> input() { return values_.front(); }
-  /// Moves batch norm's running statistics `momentum` of the way to this batch's.
-  std::span<const float> forward(float momentum);
-  /// Takes the loss's gradient for the result of `forward`, and returns its gradient for each trainable array.
-  const Arrays& backward(std::span<const float> output_gradient);
+  Backpropagation(TrainingDevice& device, Graph graph, const Parameters& parameters, const Shape& input,
+                  PassSettings settings);
+
+  /// Call this before a forward pass if the weights have changed.
+  void load_weights();
+  /// `real` is the intensity to composite.
+  void forward(float* input, float* output, FloatChannels real = {});
+  /// Takes the loss's gradient for the last `output`. `input_gradient` may be null.
+  void backward(float* output_gradient, Weights weight_gradients, float* input_gradient = nullptr);
 
  private:
-  struct Layer {
-    cpu::Convolution forward;
-    std::optional<cpu::Convolution> backward;  // absent where only the graph's input is read
-    std::vector<float> before_norm;
-    std::vector<cpu::ChannelMoments> moments;  // for each image; all the same under batch norm
+  /// A tensor with its gradient, and the node that makes it. Stages that a node lacks share the one before's memory.
+  struct Stage {
+    std::unique_ptr<TrainingLayer> layer;
+    Tensor convolved, normalised, value, gradient;
+    std::optional<DeviceArray<float>> moments;
+    bool has_gradient = false;
   };
 
-  void normalise(size_t index, float momentum);
-  void normalise_backward(size_t index);
-  void add_source_gradients(size_t index);
-  cpu::Sources sources_of(const Node& node) const;
-  std::vector<float>& gradient_of(const Node& node, const char* part);
+  const Node& node(int tensor) const { return graph_.nodes[tensor - 1]; }
+  int groups(int tensor) const;
+  std::vector<Tensor> sources(int tensor) const;
+  formulas::Slices sum_slices(const Tensor& a, const Tensor& b, Norm over, bool centres_a);
+  formulas::Moments moments(int tensor) const;
+  formulas::TensorMap norm_map(formulas::TensorMap::Kind kind, int tensor) const;
+  void drop_if_wanted(int tensor, const Tensor& values);
+  void normalise(int tensor);
+  void normalise_backward(int tensor, Weights weight_gradients);
+  void add_gradient(int tensor, const Tensor& from, int first_channel, const Tensor& activated, float slope,
+                    const float* factor);
+  void add_source_gradients(int tensor);
 
-  Network& network_;
-  cpu::Workers& workers_;
-  std::vector<Shape> shapes_;
-  std::vector<Layer> layers_;
-  std::vector<std::vector<float>> values_, gradients_;  // for each tensor
-  std::vector<float> output_, joined_gradient_;
-  Arrays weight_gradients_;
+  TrainingDevice& device_;
+  const Graph graph_;
+  const Parameters& parameters_;
+  const PassSettings settings_;
+  std::vector<Stage> stages_;
+  Tensor composite_, joined_;
+  std::optional<DeviceArray<formulas::SliceSums>> sums_;
+  std::optional<DeviceArray<float>> coefficients_;
 };
 
 }  // namespace scanstain

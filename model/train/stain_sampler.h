@@ -1,35 +1,33 @@
 #pragma once
 
-#include <array>
-#include <span>
-
 #include "common/image.h"
-#include "common/intensity_range.h"
+#include "model/train/sampler.h"
 
 namespace scanstain {
 
-/// Nuclear, CD3 and CD8 at the model's pixel size, with the range that normalises each.
-struct StainedImage {
-  std::array<Image16, 3> planes;
-  std::array<IntensityRange, 3> ranges;
-  /// How much brighter the nuclei would be if this image were normalised alone, not with the rest of its slide.
+/// Where in an image crops may have their centres, and how often.
+struct Place {
+  int image;
+  Rect centres;
+  float weight;
+  /// How much brighter the nuclei would be if the image were normalised alone, not with the rest of its slide.
   float gain_alone = 1;
 };
 
-/// Draws augmented crops, more often where there are more nuclei.
+/// Draws crops with flips, turns, scale, blur, gain and noise.
 class StainSampler {
  public:
-  /// The images must outlive the sampler. Throws if they hold no nuclei.
-  explicit StainSampler(std::vector<const StainedImage*> images);
+  /// Gives the nuclear (0), CD3 (1) or CD8 (2) channel, from 0 for black; white is 1, and brighter values are kept.
+  using Reader = std::function<ImageF(int image, int channel, const Rect& rect)>;
+
+  /// Throws if there is no place.
+  StainSampler(std::vector<Place> places, Reader read);
   void operator()(Random& random, int side_px, std::span<float> input, std::span<float> target) const;
 
  private:
-  struct Place {
-    int image, x, y;
-    double cumulative_weight;
-  };
-  std::vector<const StainedImage*> images_;
   std::vector<Place> places_;
+  std::vector<double> cumulative_weights_;
+  Reader read_;
 };
 
 }  // namespace scanstain

@@ -1,84 +1,110 @@
 #include "model/train/trainer.h"
 
-#include <numeric>
-
 #include "common/error.h"
-#include "model/train/backpropagation.h"
-#include "model/train/optimiser.h"
 #include "model/train/twins.h"
 
 namespace scanstain {
 namespace {
 
-Network initial_network(const Graph& graph, uint32_t seed) {
-  Network network{graph, required_arrays(graph)};
-  for (auto& [name, array] : network.weights)
-    array.values.assign(array.expected_size(), name.ends_with("norm.weight") || name.ends_with("var") ? 1 : 0);
-  for (const Node& node : graph.nodes) {
-    Random random(seed, fnv1a(node.name));
-    const int taps = node.transposed ? 4 : node.kernel * node.kernel;
-    const float bound = 1 / std::sqrt(static_cast<float>(taps * graph.channels(node.sources)));
-    for (float& weight : network.values(node, "conv.weight")) weight = random.uniform(-bound, bound);
-  }
-  return network;
-}
-
-float learning_rate(const TrainingSettings& settings, int step) {
-  constexpr float kWarmUpShare = 0.02F;
-  const float done = (static_cast<float>(step) + 0.5F) / static_cast<float>(settings.steps);
-  return settings.learning_rate * std::min(1.F, done / kWarmUpShare) * (1 + std::cos(kPi * done)) / 2;
-}
+constexpr int kWatchedEverySteps = 10;
+constexpr int64_t kHistoryBins = 200;
 
 }  // namespace
 
-Network train_network(const Graph& graph, const Sampler& sampler, Loss loss, const TrainingSettings& settings,
-                      Progress& progress) {
-  Network network = initial_network(graph, settings.seed);
-  for (float& bias : network.values(graph.nodes.back(), "conv.bias")) bias = settings.output_bias;
-  const Shape in{settings.batch, settings.crop_px, settings.crop_px, graph.input_channels};
-  const Shape out = graph.output_shape(in);
-  cpu::Workers workers(settings.threads);
-  Backpropagation passes(network, in, workers);
-  Optimiser optimiser({.weight_decay = settings.weight_decay, .muon = settings.muon});
-  std::vector<float> targets(out.elements()), gradient(out.elements());
-  std::vector<double> losses(settings.batch);
-  const auto part = [](auto whole, const Shape& shape, int image, int images = 1) {
-    return whole.subspan(image * shape.image_elements(), images * shape.image_elements());
+Trainer::Trainer(TrainingDevice& device, Team& hosts, const Recipe& recipe, Sampler sampler, const Settings& settings,
+                 const Checkpoint& start)
+    : device_(device),
+      hosts_(hosts),
+      recipe_(recipe),
+      sampler_(std::move(sampler)),
+      patience_steps_(settings.patience_steps),
+      pool_(settings.threads),
+      step_(device, recipe),
+      state_(start.state) {
+  step_.write(start.arrays);
+  if (!start.counters) return;
+  // A run may move between a GPU and a CPU, and only the first scales its losses.
+  const float own_scale = step_.counters.loss_scale;
+  step_.counters = *start.counters;
+  if (own_scale == 1) step_.counters.loss_scale = 1;
+  if (own_scale > 1 && step_.counters.loss_scale == 1 && step_.counters.clean_steps == 0)
+    step_.counters.loss_scale = own_scale;
+}
+
+Batch Trainer::draw(int step) {
+  Batch batch = step_.empty_batch();
+  const int images = step_.input_shape().batch, pairs = static_cast<int>(batch.shifts.size());
+  const auto part = [&](std::vector<float>& whole, size_t image, size_t count) {
+    return std::span(whole).subspan(image * whole.size() / images, count * whole.size() / images);
   };
-  const int pairs = settings.agreement > 0 ? settings.batch / 2 : 0;
-  std::vector<TwinShift> shifts(pairs);
-  const int report_steps = std::max(1, settings.steps / 20);
-  double reported_loss = 0;
-  progress.begin("training", settings.steps);
-  for (int step = 0; step < settings.steps; ++step) {
-    workers.pool.run(settings.batch, [&](int image, int) {
-      Random random(settings.seed, step * settings.batch + image);
-      if (image >= 2 * pairs)
-        sampler(random, settings.crop_px, part(passes.input(), in, image), part(std::span(targets), out, image));
-      else if (image % 2 == 0)
-        shifts[image / 2] = draw_twins(sampler, random, settings.crop_px, part(passes.input(), in, image, 2),
-                                       part(std::span(targets), out, image, 2));
-    });
-    // Small batches differ widely, so the stored statistics average the last few percent of the run.
-    const float momentum = std::max(1 / static_cast<float>(step + 1), 50 / static_cast<float>(settings.steps + 100));
-    const std::span<const float> output = passes.forward(momentum);
-    workers.pool.run(settings.batch, [&](int image, int) {
-      losses[image] =
-          loss(part(output, out, image), part(std::span(targets), out, image), part(std::span(gradient), out, image));
-    });
-    workers.pool.run(pairs, [&](int pair, int) {
-      losses[2 * pair] += add_disagreement(part(output, out, 2 * pair, 2), settings.crop_px, shifts[pair],
-                                           settings.agreement, part(std::span(gradient), out, 2 * pair, 2));
-    });
-    const double mean_loss = std::accumulate(losses.begin(), losses.end(), 0.0) / settings.batch;
-    if (!std::isfinite(mean_loss)) throw Error("training diverged at step ", step + 1, "; lower --learning-rate");
-    optimiser.step(network.weights, passes.backward(gradient), learning_rate(settings, step));
-    progress.advance(1);
-    reported_loss += mean_loss / report_steps;
-    if ((step + 1) % report_steps != 0) continue;
-    progress.note(text("step ", step + 1, " of ", settings.steps, ": loss ", reported_loss));
-    reported_loss = 0;
+  pool_.run(images - pairs, [&](int task, int) {
+    const int image = task + std::min(task, pairs);
+    Random random(recipe_.seed, step * recipe_.batch + hosts_.rank() * images + image);
+    if (task < pairs)
+      batch.shifts[task] =
+          draw_twins(sampler_, random, recipe_.crop_px, part(batch.inputs, image, 2), part(batch.targets, image, 2));
+    else
+      sampler_(random, recipe_.crop_px, part(batch.inputs, image, 1), part(batch.targets, image, 1));
+  });
+  return batch;
+}
+
+void Trainer::advance() {
+  using Clock = std::chrono::steady_clock;
+  const Clock::time_point began = Clock::now();
+  const auto elapsed_s = [&] { return std::chrono::duration<double>(Clock::now() - began).count(); };
+  batch_ = next_.valid() ? next_.get() : draw(state_.step);
+  loading_s_ += elapsed_s();
+  if (device_.is_gpu()) next_ = std::async(std::launch::async, &Trainer::draw, this, state_.step + 1);
+  const Losses losses = step_.run(batch_, recipe_.schedule(state_.step));
+  if (!std::isfinite(losses.discriminator + losses.adversarial + losses.reconstruction))
+    throw Error("training diverged at step ", state_.step + 1,
+                ": a loss or a gradient is NaN or infinite; lower --learning-rate");
+
+  state_.history.resize(state_.step * std::min<int64_t>(kHistoryBins, recipe_.steps) / recipe_.steps + 1);
+  LossBin& bin = state_.history.back();
+  bin = {bin.steps + 1,
+         {bin.sums.discriminator + losses.discriminator, bin.sums.adversarial + losses.adversarial,
+          bin.sums.reconstruction + losses.reconstruction}};
+  if (++state_.step % kWatchedEverySteps == 0 && recipe_.loss != Loss::kNucleus) watch_for_black();
+  total_s_ += elapsed_s();
+}
+
+std::vector<float> Trainer::generated() const {
+  std::vector<float> values = step_.read_outputs();
+  const Coding coding = step_.output_coding();
+  for (float& value : values) value = intensity(value, coding);
+  return values;
+}
+
+/// A stain is black when its mean is under 1% of white even where the real one is bright.
+void Trainer::watch_for_black() {
+  constexpr float kBright = 0.25F, kBlack = 0.01F;
+  const std::vector<float> levels = generated();
+  std::array<float, 4> sums{};  // for each stain, the bright pixels and what was generated on them
+  for (size_t i = 0; i < levels.size(); ++i) {
+    if (batch_.targets[i] < kBright) continue;
+    sums[i % 2] += 1;
+    sums[2 + i % 2] += levels[i];
   }
+  hosts_.sum(sums.data(), sums.size());
+  for (size_t stain = 0; stain < 2; ++stain) {
+    int& black_steps = state_.black_steps[stain];
+    if (sums[stain] > 0) black_steps = sums[2 + stain] < kBlack * sums[stain] ? black_steps + kWatchedEverySteps : 0;
+    if (black_steps >= patience_steps_)
+      throw Error("training stopped at step ", state_.step, ": the virtual ", stain == 0 ? "CD3" : "CD8",
+                  " has collapsed to black, and stayed so for ", black_steps, " steps; ",
+                  recipe_.loss == Loss::kAbsolute
+                      ? "the paper's L1 loss does this to a sparse stain, so use --recipe compact"
+                      : "check the channels, lower --learning-rate",
+                  " or raise --patience");
+  }
+}
+
+Network Trainer::generator() const {
+  Network network{recipe_.generator, required_arrays(recipe_.generator)};
+  Arrays weights = step_.read(false);
+  for (auto& [name, array] : network.weights) array = std::move(weights.at(name));
   return network;
 }
 

@@ -8,12 +8,11 @@ namespace scanstain {
 namespace {
 
 constexpr int kShiftsPx = 16;  // the compact U-Net's longest stride
-constexpr int kBorderPx = 8;   // where the zero padding, which differs between the twins, has most say
 
 }  // namespace
 
-TwinShift draw_twins(const Sampler& sampler, Random& random, int side_px, std::span<float> inputs,
-                     std::span<float> targets) {
+formulas::TwinShift draw_twins(const Sampler& sampler, Random& random, int side_px, std::span<float> inputs,
+                               std::span<float> targets) {
   const size_t pixels = inputs.size() / 2, channels = targets.size() / inputs.size();
   const int whole_px = side_px + kShiftsPx;
   ImageF input({0, 0, whole_px, whole_px});
@@ -32,26 +31,6 @@ TwinShift draw_twins(const Sampler& sampler, Random& random, int side_px, std::s
       to = std::copy_n(&target[(y * whole_px + view.x) * channels], side_px * channels, to);
   }
   return {views[1].x - views[0].x, views[1].y - views[0].y};
-}
-
-double add_disagreement(std::span<const float> outputs, int side_px, TwinShift shift, float weight,
-                        std::span<float> gradients) {
-  const size_t elements = outputs.size() / 2, channels = elements / side_px / side_px;
-  const Rect inner = Rect{0, 0, side_px, side_px}.grown(-kBorderPx);
-  weight /= static_cast<float>(elements);
-  double loss = 0;
-  for_each_pixel(inner.intersection(inner.moved(-shift.dx, -shift.dy)), [&](int x, int y) {
-    for (size_t channel = 0; channel < channels; ++channel) {
-      const size_t a = ((y + shift.dy) * side_px + x + shift.dx) * channels + channel;
-      const size_t b = elements + (y * side_px + x) * channels + channel;
-      const float first = sigmoid(outputs[a]), second = sigmoid(outputs[b]);
-      const float logit_gap = outputs[a] - outputs[b];
-      loss += weight * (first - second) * logit_gap;
-      gradients[a] += weight * (first - second + first * (1 - first) * logit_gap);
-      gradients[b] -= weight * (first - second + second * (1 - second) * logit_gap);
-    }
-  });
-  return loss;
 }
 
 }  // namespace scanstain

@@ -51,13 +51,13 @@ struct PlainLibrary final : gpu::LayerFactory {
 
 }  // namespace
 
-TEST_CASE("every kernel is right on odd shapes in both warp orders, without bank conflicts", "[emulator]") {
+TEST_CASE("every inference kernel is right on odd shapes in both warp orders, without bank conflicts", "[emulator]") {
   for (const bool reversed : {false, true}) {
     const auto device = std::make_shared<EmulatedDevice>(reversed);
     check_operations(*gpu::emulator::make_backend(device), true);
     if (!reversed) {
       check_operations(*gpu::make_device_backend(device, std::make_shared<PlainLibrary>()), true);
-      CHECK(device->launched.size() == static_cast<size_t>(gpu::KernelId::kCount));
+      CHECK(device->launched.size() == static_cast<size_t>(gpu::KernelId::kWeightGradient128));
     }
     CHECK(device->bank_conflicts == 0);
   }

@@ -1,10 +1,11 @@
 #include <planted_faults.h>
 
 #include "common/error.h"
-#include "cuda/kernels/convolution.h"
+#include "cuda/device_training.h"
+#include "cuda/kernels/kernel_table.h"
 #include "tests/emulator/emulated_device.h"
-#include "tests/support/engine_cases.h"
 #include "tests/support/testing.h"
+#include "tests/support/training_cases.h"
 
 namespace scanstain::testing {
 namespace {
@@ -12,14 +13,18 @@ namespace {
 /// What the emulator makes of a kernel put in the place of the real one.
 template <template <int> class Kernel>
 std::string verdict() {
+  constexpr bool kIsForward = std::is_same_v<typename Kernel<64>::Arguments, gpu::ConvolutionArguments>;
   const std::vector<OperationCase> cases = operation_cases();
   const auto test = std::find_if(cases.begin(), cases.end(),
                                  [](const OperationCase& other) { return other.name == "3x3 1x23x35 48->48 exact"; });
   REQUIRE(test != cases.end());
   const auto device = std::make_shared<gpu::emulator::EmulatedDevice>();
-  device->kernels[static_cast<size_t>(gpu::KernelId::kConvolution64)] = gpu::emulator::Kernel::of<Kernel<64>>();
+  device->kernels[static_cast<size_t>(kIsForward ? gpu::KernelId::kConvolution64 : gpu::KernelId::kWeightGradient64)] =
+      gpu::emulator::Kernel::of<Kernel<64>>();
   try {
-    if (test->error(*gpu::emulator::make_backend(device)) != 0) return "wrong values";
+    const double error = kIsForward ? test->error(*gpu::emulator::make_backend(device))
+                                    : gradient_error(*gpu::make_training_device(device), *test);
+    if (error != 0) return "wrong values";
   } catch (const Error& error) {
     return error.what();
   }
@@ -28,16 +33,19 @@ std::string verdict() {
 
 }  // namespace
 
-TEST_CASE("the emulator catches faults planted in the kernel's source", "[emulator]") {
+TEST_CASE("the emulator catches faults planted in the kernels' source", "[emulator]") {
   CHECK(verdict<gpu::ConvolutionKernel>() == "right");
-  CHECK(verdict<gpu::NoBarrier>() == "wrong values");
-  CHECK_THAT(verdict<gpu::DivergentBarrier>(), MENTIONS("diverge"));
-  CHECK_THAT(verdict<gpu::WaitsTooLittle>(), MENTIONS("copies in flight"));
-  CHECK(verdict<gpu::RefillsStageInUse>() == "wrong values");
-  CHECK(verdict<gpu::NoSwizzle>() == "bank conflicts");
-  CHECK(verdict<gpu::WrapsAtLeftEdge>() == "wrong values");
-  CHECK_THAT(verdict<gpu::NoRowCheck>(), MENTIONS("out of bounds"));
-  CHECK(verdict<gpu::WrongFragment>() == "wrong values");
+  CHECK(verdict<gpu::no_barrier::ConvolutionKernel>() == "wrong values");
+  CHECK_THAT(verdict<gpu::divergent_barrier::ConvolutionKernel>(), MENTIONS("diverge"));
+  CHECK_THAT(verdict<gpu::waits_too_little::ConvolutionKernel>(), MENTIONS("copies in flight"));
+  CHECK(verdict<gpu::refills_stage_in_use::ConvolutionKernel>() == "wrong values");
+  CHECK(verdict<gpu::no_swizzle::ConvolutionKernel>() == "bank conflicts");
+  CHECK(verdict<gpu::wraps_at_left_edge::ConvolutionKernel>() == "wrong values");
+  CHECK_THAT(verdict<gpu::no_row_check::ConvolutionKernel>(), MENTIONS("out of bounds"));
+  CHECK(verdict<gpu::wrong_fragment::ConvolutionKernel>() == "wrong values");
+  CHECK(verdict<gpu::WeightGradientKernel>() == "right");
+  CHECK(verdict<gpu::does_not_transpose::WeightGradientKernel>() == "wrong values");
+  CHECK_THAT(verdict<gpu::sums_past_last_pixel::WeightGradientKernel>(), MENTIONS("out of bounds"));
 }
 
 }  // namespace scanstain::testing

@@ -17,7 +17,7 @@ namespace {
 using Fiber = boost::context::fiber;
 constexpr Chunk kPoison{{~0U, ~0U, ~0U, ~0U}};
 
-enum class Stop { kFinished, kBarrier, kShuffle, kLoadMatrices, kMultiplyAdd };
+enum class Stop { kFinished, kBarrier, kShuffle, kLoadMatrices, kLoadTransposed, kMultiplyAdd };
 
 struct Thread {
   struct Copy {
@@ -48,9 +48,15 @@ void shuffle(Warp warp) {
 
 /// Returns the bank conflicts. A matrix's eight rows are free of them if they cover all eight 16-byte bank groups.
 uint64_t load_all_matrices(Warp warp) {
+  const auto half = [&](Element from) {
+    return warp[from.row].row->words[from.column / 2] >> (from.column % 2 * 16) & 0xFFFF;
+  };
   for (int lane = 0; lane < kWarpLanes; ++lane)
     for (int word = 0; word < 4; ++word)
-      warp[lane].a.words[word] = warp[loaded_word(lane, word).row].row->words[loaded_word(lane, word).column];
+      warp[lane].a.words[word] = warp[0].stop == Stop::kLoadTransposed
+                                     ? half(transposed_half(lane, 2 * word)) | half(transposed_half(lane, 2 * word + 1))
+                                                                                   << 16
+                                     : warp[loaded_word(lane, word).row].row->words[loaded_word(lane, word).column];
   uint64_t conflicts = 0;
   for (int first = 0; first < kWarpLanes; first += 8) {
     std::array<int, 8> uses{};
@@ -124,6 +130,7 @@ struct Machine {
           shuffle(warp);
           break;
         case Stop::kLoadMatrices:
+        case Stop::kLoadTransposed:
           bank_conflicts += load_all_matrices(warp);
           break;
         case Stop::kMultiplyAdd:
@@ -215,6 +222,12 @@ Chunk load_matrices(const Chunk* row) {
   machine->check_shared(row);
   machine->running->row = row;
   return machine->pause(Stop::kLoadMatrices).a;
+}
+
+Chunk load_transposed_matrices(const Chunk* row) {
+  machine->check_shared(row);
+  machine->running->row = row;
+  return machine->pause(Stop::kLoadTransposed).a;
 }
 
 void multiply_add(float (&sums)[4], const Chunk& a, uint32_t b_low, uint32_t b_high) {

@@ -71,11 +71,13 @@ Memory EmulatedDevice::allocate(size_t bytes) {
           }};
 }
 
-Memory EmulatedDevice::upload(const void* data, size_t bytes) {
+Memory EmulatedDevice::allocate_zeros(size_t bytes) {
   Memory memory = allocate(bytes);
-  std::memcpy(memory.get(), data, bytes);
+  std::memset(memory.get(), 0, bytes);
   return memory;
 }
+
+void EmulatedDevice::copy(void* to, const void* from, size_t bytes) { std::memcpy(to, from, bytes); }
 
 std::unique_ptr<Stream> EmulatedDevice::open_stream() { return std::make_unique<EmulatedStream>(*this); }
 

@@ -31,7 +31,8 @@ class EmulatedDevice final : public Device {
 
   Memory allocate(size_t bytes) override;
   Memory allocate_pinned(size_t bytes) override;
-  Memory upload(const void* data, size_t bytes) override;
+  Memory allocate_zeros(size_t bytes) override;
+  void copy(void* to, const void* from, size_t bytes) override;
   std::unique_ptr<Stream> open_stream() override;
 
   void run(KernelId id, int blocks, const void* arguments);

@@ -18,4 +18,9 @@ constexpr Element sum_element(int lane, int index) { return {lane / 4 + index / 
 /// The lane whose row a result word comes from, and the word within that row.
 constexpr Element loaded_word(int lane, int word) { return {8 * word + lane / 4, lane % 4}; }
 
+/// With .trans: the lane whose row a result's `index`-th half comes from, and the half within that row.
+constexpr Element transposed_half(int lane, int index) {
+  return {8 * (index / 2) + lane % 4 * 2 + index % 2, lane / 4};
+}
+
 }  // namespace scanstain::gpu::emulator

@@ -41,6 +41,7 @@ void wait_for_copies() {
 }
 
 Chunk load_matrices(const Chunk* row);
+Chunk load_transposed_matrices(const Chunk* row);
 void multiply_add(float (&sums)[4], const Chunk& a, uint32_t b_low, uint32_t b_high);
 
 inline uint32_t pack_halves(float low, float high) { return to_half(low) | static_cast<uint32_t>(to_half(high)) << 16; }

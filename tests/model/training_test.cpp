@@ -1,154 +1,208 @@
-#include <numeric>
-
 #include "model/architectures.h"
-#include "model/metrics.h"
-#include "model/star_convex.h"
-#include "model/train/backpropagation.h"
-#include "model/train/optimiser.h"
-#include "model/train/orthogonalise.h"
-#include "model/train/trainer.h"
-#include "model/train/twins.h"
-#include "tests/support/engine_cases.h"
+#include "model/cpu/cpu_training.h"
+#include "model/cpu/weight_matrices.h"
 #include "tests/support/plain_network.h"
+#include "tests/support/plain_training.h"
 #include "tests/support/testing.h"
+#include "tests/support/training_cases.h"
 
 namespace scanstain::testing {
 namespace {
 
-template <class A, class B>
-double dot(const A& a, const B& b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+std::unique_ptr<TrainingDevice> cpu_device(Precision precision = Precision::kFloat32, int threads = 2) {
+  static Team alone;
+  return make_cpu_training_device(precision, threads, alone);
 }
 
-/// Each of two channels is bright where the input is on one side of zero.
-void sign_task(Random& random, int, std::span<float> input, std::span<float> target) {
-  for (size_t i = 0; i < input.size(); ++i) {
-    input[i] = i % 8 == 0 ? random.uniform(-1, 1) : input[i - 1];
-    target[2 * i] = input[i] > 0 ? 1 : 0;
-    target[2 * i + 1] = 1 - target[2 * i];
-  }
+/// Compares a formula's gradient with a central difference of its sum, along a random direction.
+void check_gradient(std::vector<float>& values, const std::vector<float>& gradient,
+                    const std::function<double()>& sum) {
+  const std::vector<float> start = values, direction = named_noise("direction", values.size());
+  sum();
+  const double expected = dot(gradient, direction), length = std::sqrt(dot(gradient, gradient));
+  const auto sum_at = [&](float distance) {
+    for (size_t i = 0; i < values.size(); ++i) values[i] = start[i] + distance * direction[i];
+    return sum();
+  };
+  CHECK((sum_at(1e-3F) - sum_at(-1e-3F)) / 2e-3 == Approx(expected).margin(0.01 * length));
+  values = start;
 }
 
 }  // namespace
 
-TEST_CASE("gradients match finite differences of the plain definition", "[model]") {
+TEST_CASE("the recipes have the parameter counts of the paper's Table 2", "[training]") {
+  const std::map<std::string, size_t> counts{{"MCD", 216'183'747},       {"MC", 218'947'332}, {"MD", 216'183'747},
+                                             {"M", 218'947'332},         {"D", 92'045'635},   {"pix2pix", 114'344'836},
+                                             {"Regression", 213'406'914}};
+  for (const auto& [name, count] : counts) {
+    CAPTURE(name);
+    CHECK(named_recipe(name).count_parameters() == count);
+    CHECK(named_recipe(name).compositing == (name.starts_with("MC") || name == "Regression"));
+    for (const Norm norm : {Norm::kBatch, Norm::kInstance}) {
+      const Graph generator = named_recipe(name, 3, norm).generator;
+      CHECK(recipe_for(generator).generator == generator);
+      CHECK(dropout_tensors(generator).size() == 6);
+    }
+  }
+  CHECK(named_recipe("HoechstGAN-mcd").name == "MCD");
+  CHECK(named_recipe("compact").discriminators.size() == 1);
+  CHECK_THROWS_WITH(named_recipe("MDC"), MENTIONS("pix2pix"));
+}
+
+TEST_CASE("the paper's schedule and initial weights", "[training]") {
+  Recipe recipe = named_recipe("MCD", 4);
+  recipe.steps = 310;
+  for (const auto& [step, share] : {std::pair(0, 1.0), {209, 1}, {210, 10.0 / 11}, {309, 1.0 / 11}})
+    CHECK(recipe.schedule(step).learning_rate == Approx(2e-4 * share));
+  for (const auto& [step, beta] : {std::pair(79, 0.0), {80, 0.00669285}, {100, 0.5}, {105, 0.77729986}, {121, 1}})
+    CHECK(recipe.schedule(step).beta == Approx(beta).epsilon(1e-5));
+  const Arrays weights = recipe.initial_weights();
+  const std::vector<float>& filters = weights.at("d2.2.conv.weight").values;
+  CHECK(std::sqrt(dot(filters, filters) / static_cast<double>(filters.size())) == Approx(0.02).epsilon(0.02));
+  for (const float gain : weights.at("disc.0.3.norm.weight").values) CHECK(gain == Approx(1).margin(0.08));
+  CHECK(weights.at("d2.7.conv.bias").values[0] == 0);
+}
+
+TEST_CASE("three steps give the authors' losses and gradients", "[training]") {
+  for (const TrainingReference& test : training_references()) {
+    const TrainingReference::Errors errors = test.errors(*cpu_device(), SCANSTAIN_REFERENCE_FOLDER);
+    std::cout << test.name() << ": losses " << errors.losses << ", gradients " << errors.gradients << '\n';
+    CHECK(errors.losses < 1e-4);
+    CHECK(errors.gradients < 0.01);
+    CHECK(errors.zero_gradients < 1e-3);
+  }
+}
+
+TEST_CASE("gradients match finite differences and the plain definition", "[training]") {
   for (const OperationCase& test : operation_cases()) {
-    if (test.network.graph.multiply_adds(test.shape.height, test.shape.width) > 4e7) continue;
-    Network network = with_formula_weights(test.network.graph);
-    const Network original = network;
-    cpu::Workers workers(2);
-    Backpropagation passes(network, test.shape, workers);
-    const std::vector<float> input = named_noise("input", test.shape.elements());
-    std::copy(input.begin(), input.end(), passes.input().begin());
-    const std::span<const float> output = passes.forward(0);
-    const std::vector<double> expected = run_plainly(original, test.shape, input, true);
     CAPTURE(test.name);
-    REQUIRE(relative_l2_error(output, std::vector<float>(expected.begin(), expected.end())) < 1e-4);
-    const std::vector<float> probe = named_noise("probe", output.size());
-    int index = 0;
-    for (const auto& [name, gradient] : passes.backward(probe)) {
-      if (original.graph.nodes.size() > 8 && index++ % 5 != 0) continue;
-      // Weights are float32, so the step that they really took is measured.
-      Network moved = original;
-      std::vector<float>& weights = moved.weights[name].values;
-      std::vector<double> step(weights.size());
-      const std::vector<float> direction = named_noise("direction", weights.size());
-      for (size_t i = 0; i < weights.size(); ++i) {
-        weights[i] += 1e-6F * direction[i];
-        step[i] = static_cast<double>(weights[i]) - original.weights.at(name).values[i];
-      }
-      const double change = dot(run_plainly(moved, test.shape, input, true), probe) - dot(expected, probe);
-      const double scale = 1e-6 * (std::sqrt(dot(gradient.values, gradient.values)) + 0.01);
-      CAPTURE(name);
-      CHECK(dot(gradient.values, step) == Approx(change).epsilon(0).margin(0.01 * scale));
-    }
+    CHECK(gradient_error(*cpu_device(), test) < 1e-3);
+    if (test.network.graph.multiply_adds(test.shape.height, test.shape.width) < 4e7)
+      CHECK(finite_difference_error(*cpu_device(), test) < 0.01);
   }
+  for (const Recipe& recipe : small_recipes()) {
+    CAPTURE(recipe.name);
+    const StepErrors errors = step_errors(*cpu_device(), *make_plain_training_device(), recipe);
+    CHECK(errors.losses < 1e-4);
+    CHECK(errors.gradients < 2e-3);
+    CHECK(errors.weights < 0.02);
+  }
+  CHECK(update_error(*cpu_device(), *make_plain_training_device()) < 1e-4);
 }
 
-TEST_CASE("the losses' gradients match finite differences", "[model]") {
-  for (const Loss loss : {intensity_loss, nucleus_loss}) {
-    std::vector<float> output = named_noise("output", size_t{2} * 5 * 5);
-    std::vector<float> target = named_noise("target", output.size()), gradient(output.size()), unused = gradient;
-    for (float& value : target) value = std::abs(value);
-    loss(output, target, gradient);
-    for (size_t i = 0; i < output.size(); ++i) {
-      std::vector<float> up = output, down = output;
-      up[i] += 2e-3F;
-      down[i] -= 2e-3F;
-      if (std::abs(output[i] - target[i]) > 2e-3F)
-        CHECK((loss(up, target, unused) - loss(down, target, unused)) / 4e-3 == Approx(gradient[i]).margin(1e-4));
-    }
+TEST_CASE("training in bfloat16 is close, and the same on any number of threads", "[bfloat16]") {
+  if (!cpu::has_fast_bfloat16()) SKIP_BECAUSE("this processor has no bfloat16 instructions");
+  for (const OperationCase& test : operation_cases()) {
+    CAPTURE(test.name);
+    const double error = gradient_error(*cpu_device(Precision::kBfloat16, 1), test);
+    CHECK(error < (test.network.graph.nodes.size() > 8 ? 0.1 : 0.02));
+    CHECK(error == gradient_error(*cpu_device(Precision::kBfloat16, 3), test));
   }
+  CHECK(training_references().front().errors(*cpu_device(Precision::kBfloat16), SCANSTAIN_REFERENCE_FOLDER).losses <
+        1e-3);
 }
 
-TEST_CASE("twins show one sample, and their disagreement has the right gradient", "[model]") {
-  constexpr int kSidePx = 32;
-  constexpr size_t kPixels = size_t{kSidePx} * kSidePx;
-  std::vector<float> inputs(2 * kPixels), targets(4 * kPixels), gradient(targets.size()), unused = gradient;
-  Random random(1);
-  for (int trial = 0; trial < 20; ++trial) {
-    const TwinShift shift = draw_twins(sign_task, random, kSidePx, inputs, targets);
-    REQUIRE(add_disagreement(targets, kSidePx, shift, 1, unused) == 0);
-    REQUIRE(add_disagreement(targets, kSidePx, {shift.dx > 0 ? shift.dx - 1 : shift.dx + 1, shift.dy}, 1, unused) > 0);
-  }
-  const std::vector<float> outputs = named_noise("outputs", targets.size());
-  const std::vector<float> direction = named_noise("direction", targets.size());
-  const auto loss_at = [&](float distance, std::vector<float>& to) {
-    std::vector<float> moved = outputs;
-    for (size_t i = 0; i < moved.size(); ++i) moved[i] += distance * direction[i];
-    return add_disagreement(moved, kSidePx, {3, -2}, 100, to);
+TEST_CASE("the losses' gradients match finite differences", "[training]") {
+  constexpr int kSidePx = 25, kCount = 2 * kSidePx * kSidePx * 2;
+  std::vector<float> outputs = named_noise("outputs", kCount), targets = named_noise("targets", kCount),
+                     gradient(kCount);
+  for (float& value : outputs) value *= 4;
+  for (float& value : targets) value = std::abs(value);
+  const float scale = 1;
+  const formulas::TwinShift shift{3, -2};
+  const auto sum = [&](const auto& formula, int count) {
+    return [&, formula, count] {
+      std::fill(gradient.begin(), gradient.end(), 0.F);
+      double total = 0;
+      for (int i = 0; i < count; ++i) total += formula(i);
+      return total;
+    };
   };
-  loss_at(0, gradient);
-  CHECK(dot(gradient, direction) == Approx((loss_at(0.01F, unused) - loss_at(-0.01F, unused)) / 0.02).epsilon(0.01));
+  const float *out = outputs.data(), *wanted = targets.data();
+  check_gradient(outputs, gradient, sum(formulas::IntensityLoss{out, wanted, &scale, gradient.data(), 3}, kCount));
+  check_gradient(outputs, gradient, sum(formulas::AbsoluteLoss{out, wanted, &scale, gradient.data(), 3}, kCount));
+  check_gradient(outputs, gradient, sum(formulas::VerdictLoss{out, &scale, gradient.data(), 1, 3}, kCount));
+  check_gradient(outputs, gradient,
+                 sum(formulas::NucleusLoss{out, wanted, &scale, gradient.data(), 3, 25}, kCount / 25));
+  check_gradient(outputs, gradient,
+                 sum(formulas::Disagreement{out, &scale, &shift, gradient.data(), 3, kSidePx, 2}, kSidePx));
+  std::vector<float> shown(kCount / 2 * 3);
+  const std::vector<float> probe = named_noise("probe", shown.size());
+  check_gradient(outputs, gradient, [&] {
+    sum(formulas::ShowStains{wanted, out, shown.data(), Coding::kLogit, 2}, kCount / 2)();
+    sum(formulas::ShownGradient{probe.data(), out, gradient.data(), Coding::kLogit, 2}, kCount / 2)();
+    return dot(shown, probe);
+  });
+  for (int tenths = -300; tenths <= 300; tenths += 7) {
+    const float x = static_cast<float>(tenths) / 10;
+    CHECK(exponential(x) == Approx(std::exp(double{x})).epsilon(1e-6));
+    CHECK(formulas::cross_entropy(x, 0) == Approx(std::log1p(std::exp(double{x}))).epsilon(1e-6));
+  }
+  CHECK(std::isnan(sigmoid(NAN)));
 }
 
-TEST_CASE("Adam's first step is the learning rate, and decay spares biases", "[model]") {
-  Arrays weights{{"a.conv.weight", {{1, 1, 1, 1}, {2}}}, {"a.conv.bias", {{1}, {2}}}};
-  Optimiser({.weight_decay = 0.5F})
-      .step(weights, {{"a.conv.weight", {{1, 1, 1, 1}, {30}}}, {"a.conv.bias", {{1}, {-0.01F}}}}, 0.1F);
-  CHECK(weights["a.conv.weight"].values[0] == Approx(2 * 0.95 - 0.1));
-  CHECK(weights["a.conv.bias"].values[0] == Approx(2.1));
+TEST_CASE("dropout doubles half of the values, and its gradient drops the same ones", "[training]") {
+  Graph graph;
+  graph.outputs = {graph.add({.name = "a", .sources = {0}, .channels = 1, .kernel = 1})};
+  const Arrays weights{{"a.conv.weight", {{1, 1, 1, 1}, {1}}}};
+  const auto device = cpu_device();
+  const Parameters parameters(*device, weights, {});
+  parameters.write(weights);
+  uint32_t seed = 1;
+  Backpropagation passes(*device, graph, parameters, {2, 70, 70, 1},
+                         {.dropped = {1}, .dropout_seed = &seed, .with_input_gradient = true});
+  std::vector<float> ones(9800, 1), output = ones, gradient = ones, other = ones;
+  passes.load_weights();
+  passes.forward(ones.data(), output.data());
+  passes.backward(ones.data(), Backpropagation::Weights::kIgnored, gradient.data());
+  CHECK(gradient == output);
+  CHECK(std::count(output.begin(), output.end(), 0) + std::count(output.begin(), output.end(), 2) == 9800);
+  CHECK(dot(output, ones) == Approx(9800).epsilon(0.04));
+  seed = 2;
+  passes.forward(ones.data(), other.data());
+  CHECK(dot(output, other) == Approx(9800).epsilon(0.06));
 }
 
-TEST_CASE("orthogonalising evens out rows of very different lengths", "[model]") {
+TEST_CASE("Adam's first step is the learning rate, and decay spares biases", "[training]") {
+  const Arrays weights{{"a.conv.weight", {{1, 1, 1, 1}, {2}}}, {"a.conv.bias", {{1}, {2}}}};
+  const auto device = cpu_device();
+  const Parameters parameters(*device, weights, {.weight_decay = 0.5F});
+  parameters.write(weights);
+  *parameters.gradients({"a"}, "conv.weight") = 30;
+  *parameters.gradients({"a"}, "conv.bias") = -0.01F;
+  formulas::UpdateState state = parameters.next_state(0.1F, 1, 0);
+  parameters.update(&state);
+  CHECK(*parameters.weights({"a"}, "conv.weight") == Approx(2 * 0.95 - 0.1));
+  CHECK(*parameters.weights({"a"}, "conv.bias") == Approx(2.1));
+}
+
+TEST_CASE("orthogonalising evens out rows of very different lengths", "[training]") {
   constexpr size_t kRows = 19, kColumns = 75;
-  std::vector<float> matrix = named_noise("matrix", kRows * kColumns);
+  std::vector<float> matrix = named_noise("matrix", kRows * kColumns), scratch(matrix.size() + 2 * kRows * kRows);
   for (size_t i = 0; i < matrix.size(); ++i) matrix[i] *= i < kColumns ? 20 : 1;
-  const std::vector<float> result = orthogonalised(matrix, kRows);
-  const auto row = [&](size_t index) { return std::span(result).subspan(index * kColumns, kColumns); };
+  std::vector<float> unit = matrix;
+  for (float& value : unit) value /= static_cast<float>(std::sqrt(dot(matrix, matrix)));
+  const std::span result(orthogonalise(*cpu_device(), unit.data(), kRows, kColumns, scratch.data()), matrix.size());
+  const auto row = [&](size_t index) { return result.subspan(index * kColumns, kColumns); };
   for (size_t a = 0; a < kRows; ++a)
     for (size_t b = 0; b < kRows; ++b) CHECK(dot(row(a), row(b)) == Approx(a == b ? 1 : 0).margin(0.55));
   CHECK(dot(result, matrix) > 0);
 }
 
-TEST_CASE("training learns, gives the same weights on any number of threads, and stops on NaN", "[model]") {
-  Progress silent;
-  TrainingSettings settings{
-      .steps = 80, .batch = 5, .crop_px = 32, .threads = 1, .learning_rate = 0.01F, .agreement = 0.5F};
-  const Network alone = train_network(compact_stain_unet(), sign_task, intensity_loss, settings, silent);
-  settings.threads = 3;
-  const Network together = train_network(compact_stain_unet(), sign_task, intensity_loss, settings, silent);
-  for (const auto& [name, array] : alone.weights) REQUIRE(array.values == together.weights.at(name).values);
-
-  const Shape shape{1, 32, 32, 1};
-  std::vector<float> input(shape.elements()), target(2 * input.size()), unused = target;
-  Random random(99);
-  sign_task(random, 32, input, target);
-  const std::vector<double> output = run_plainly(alone, shape, input);
-  CHECK(intensity_loss(std::vector<float>(output.begin(), output.end()), target, unused) < 0.25);
-
-  const auto poisoned = [](Random&, int, std::span<float>, std::span<float> wanted) { wanted[0] = NAN; };
-  CHECK_THROWS_WITH(train_network(compact_stain_unet(), poisoned, intensity_loss, settings, silent),
-                    MENTIONS("diverged"));
-}
-
-TEST_CASE("ranking figures and thresholds match worked examples", "[model]") {
-  const RankingQuality quality = ranking_quality({{0.9, true}, {0.5, false}, {0.5, true}, {0.1, false}, {0.7, false}});
-  CHECK(quality.auroc == Approx(4.5 / 6));
-  CHECK(quality.average_precision == Approx((1 + 2.0 / 4) / 2));
-  CHECK(std::isnan(ranking_quality({{1, false}}).auroc));
-  CHECK(threshold_for_count({0.1, 0.9, 0.5, 0.3}, 2) == Approx(0.4));
-  CHECK(threshold_for_count({0.1, 1.0}, 0) > 1);
+TEST_CASE("a generator whose CD3 is replaced by its own is unchanged", "[training]") {
+  const Network network = with_formula_weights(hoechstgan_generator(Layout::kMutual, Norm::kBatch, 1));
+  const std::vector<float> nuclear = named_noise("hoechst", size_t{256} * 256);
+  const std::vector<double> expected = run_plainly(network, {1, 256, 256, 1}, nuclear);
+  std::vector<float> both(expected.size());
+  for (size_t i = 0; i < nuclear.size(); ++i) both[2 * i] = nuclear[i];
+  const auto error = [&] {
+    const std::vector<double> found = run_plainly(with_replaceable_cd3(network), {1, 256, 256, 2}, both);
+    return relative_l2_error(std::vector<float>(found.begin(), found.end()),
+                             std::vector<float>(expected.begin(), expected.end()));
+  };
+  CHECK(error() > 0.01);
+  for (size_t i = 0; i < nuclear.size(); ++i) both[2 * i + 1] = static_cast<float>(expected[2 * i]);
+  CHECK(error() < 1e-5);
 }
 
 }  // namespace scanstain::testing

@@ -12,12 +12,6 @@ namespace {
 
 constexpr Shape kPatch{1, kPaperPatchPx, kPaperPatchPx, 1};
 
-/// Mostly zeros, so that sums stay within FP16's whole numbers.
-void make_small_whole(std::vector<float>& values, const std::string& name) {
-  values = named_noise(name, values.size());
-  for (float& value : values) value = value > 0.7F ? 1.F : value < -0.7F ? -1.F : 0.F;
-}
-
 OperationCase make_case(const std::string& name, const Graph& graph, const Shape& shape, bool exact) {
   OperationCase result{name + (exact ? " exact" : ""), with_formula_weights(graph), shape, exact};
   if (exact)
@@ -93,6 +87,11 @@ std::vector<float> interleave(const std::vector<float>& planes, size_t channels)
 }
 
 }  // namespace
+
+void make_small_whole(std::vector<float>& values, const std::string& name) {
+  values = named_noise(name, values.size());
+  for (float& value : values) value = value > 0.7F ? 1.F : value < -0.7F ? -1.F : 0.F;
+}
 
 std::vector<float> OperationCase::input() const {
   std::vector<float> values = named_noise(name, shape.elements());

@@ -6,6 +6,9 @@
 // Cases written once, for every back end, the gradient check and gpu-check.
 namespace scanstain::testing {
 
+/// Mostly zeros, so that sums stay within FP16's whole numbers.
+void make_small_whole(std::vector<float>& values, const std::string& name);
+
 /// A small graph that ends in the operation under test, on an awkward shape.
 struct OperationCase {
   std::string name;

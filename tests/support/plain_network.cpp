@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "common/image.h"
-
 namespace scanstain::testing {
 namespace {
 
@@ -42,25 +40,8 @@ void normalise(const Network& network, const Node& node, const Shape& shape, boo
 
 void add_plain_convolution(const Node& node, const Shape& in, const Tensor& input, const std::vector<float>& weights,
                            const Shape& out, Tensor& output) {
-  // A convolution and its transpose link the same pairs of pixels: one in the coarse map, one in the fine.
-  const Shape &coarse = node.transposed ? in : out, &fine = node.transposed ? out : in;
-  const int kernel = node.kernel;
-  for (size_t image = 0; image < static_cast<size_t>(in.batch); ++image)
-    for_each_pixel({0, 0, coarse.width, coarse.height}, [&](int x, int y) {
-      for_each_pixel({0, 0, kernel, kernel}, [&](int tap_x, int tap_y) {
-        const int fine_x = x * node.stride - node.padding() + tap_x, fine_y = y * node.stride - node.padding() + tap_y;
-        if (!Rect{0, 0, fine.width, fine.height}.contains(fine_x, fine_y)) return;
-        const size_t coarse_start = ((image * coarse.height + y) * coarse.width + x) * coarse.channels;
-        const size_t fine_start = ((image * fine.height + fine_y) * fine.width + fine_x) * fine.channels;
-        for_each_pixel({0, 0, fine.channels, coarse.channels}, [&](int f, int c) {
-          const double weight = weights[((c * fine.channels + f) * kernel + tap_y) * kernel + tap_x];
-          if (node.transposed)
-            output[fine_start + f] += weight * input[coarse_start + c];
-          else
-            output[coarse_start + c] += weight * input[fine_start + f];
-        });
-      });
-    });
+  for_each_product(node, in, out,
+                   [&](size_t from, size_t to, size_t weight) { output[to] += weights[weight] * input[from]; });
 }
 
 Tensor run_plainly(const Network& network, const Shape& shape, std::span<const float> input, bool batch_statistics) {

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tifffile
 
@@ -47,6 +48,25 @@ def save(path, pixels, pixel_um=1.0, names=("Hoechst",), **options):
     return path
 
 
+def save_stained(path, pixels):
+    return save(path, pixels, names=("Hoechst", "CD3", "CD8"))
+
+
+def card_of(model):
+    return json.loads(succeed("model", "info", model, "--json"))["card"]
+
+
+def arrays_of(path):
+    """The arrays of a safetensors file."""
+    content = path.read_bytes()
+    start = 8 + int.from_bytes(content[:8], "little")
+    entries = {name: entry for name, entry in json.loads(content[8:start]).items() if name != "__metadata__"}
+    return {
+        name: np.frombuffer(content[start:][slice(*entry["data_offsets"])], np.float32).reshape(entry["shape"])
+        for name, entry in entries.items()
+    }
+
+
 class Result:
     def __init__(self, source, folder, *options):
         succeed("stain", source, "-o", folder, *options)
@@ -72,6 +92,18 @@ def nuclear(slide):
 @pytest.fixture(scope="session")
 def stained(slide):
     return Result(slide, slide.parent / "result")
+
+
+@pytest.fixture(scope="session")
+def small_slide(slide):
+    return save_stained(slide.parent / "small.ome.tif", tifffile.imread(slide)[:, 200:520, 300:812])
+
+
+@pytest.fixture(scope="session")
+def trained(slide):
+    model = slide.parent / "trained.model"
+    succeed("train", "--group", slide, slide, "-o", model, "--steps", 150, "--crop", 48, "--learning-rate", 0.01)
+    return model
 
 
 @pytest.fixture(scope="session")

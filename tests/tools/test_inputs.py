@@ -96,28 +96,6 @@ def test_an_interrupted_run_leaves_nothing_that_looks_finished(number, slide, tm
     assert sorted(path.name for path in tmp_path.iterdir()) == partial * (number == signal.SIGKILL)
 
 
-def test_a_trained_model_stains(slide, tmp_path):
-    model = tmp_path / "my.model"
-    succeed("train", "--group", slide, slide, "-o", model, "--steps", 150, "--crop", 48, "--learning-rate", 0.01)
-    assert "1 of 2 file(s) from 1 slide(s)" in succeed("model", "info", model)
-    result = Result(slide, tmp_path, "--model", model)
-    real = tifffile.imread(slide)
-    assert np.corrcoef(real[1].ravel(), result.image[1].ravel())[0, 1] > 0.7
-    assert result.counts["cd3"] > 100
-    assert "needs a nuclei model" in refusal("stain", slide, "-o", tmp_path, "--nucleus-model", model)
-    assert "--cd3" in refusal("train", save(tmp_path / "a.ome.tif", real[0]), "-o", model)
-
-
-def test_a_trained_nucleus_model_segments(nuclear, tmp_path):
-    for name in "images", "masks":
-        (tmp_path / name).mkdir()
-    image, model = save(tmp_path / "images/a.tif", nuclear[200:500, 300:600]), tmp_path / "nuclei.model"
-    count = int(succeed("segment", "nuclei", image, "-o", tmp_path / "masks/a.tif").split()[0])
-    succeed("train", "--task", "nuclei", tmp_path, "-o", model, "--steps", 200, "--crop", 48, "--learning-rate", 0.01)
-    found = int(succeed("segment", "nuclei", image, "-o", tmp_path / "labels.tif", "--model", model).split()[0])
-    assert found == pytest.approx(count, rel=0.1)
-
-
 def test_real_tissue(tmp_path):
     path = shared("data/colorectal/train/r4c4.ome.tif")
     result = Result(path, tmp_path)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the full-size generator beside the peers, or whole synthetic slides from file to finished outputs."""
+"""Times the full-size generator or a training step beside the peers, or whole synthetic slides from file to finished outputs."""
 
 import argparse
 import json
@@ -20,17 +20,25 @@ import sys, torch
 sys.path.insert(0, {str(SHARED / "peer")!r})
 import bench
 if not torch.ops.mkldnn._is_mkldnn_bf16_supported():
-    modes = bench.inference_modes
-    bench.inference_modes = lambda arguments: (mode for mode in modes(arguments) if "bf16" not in mode[0])
+    for name in "inference_modes", "training_modes":
+        modes = getattr(bench, name)
+        setattr(bench, name, lambda given, modes=modes: (mode for mode in modes(given) if "bf16" not in mode[0]))
 bench.main()
 """
 
 
-def time_generator(batch: int) -> None:
-    peers = output_of(sys.executable, "-c", RUN_PEER, "infer", "--device=cpu", "--compile", "--batch", batch)
-    ours = output_of(PROGRAM, "bench", "infer", "--backend", "cpu", "--batch", batch, "--json")
+def time_beside_peer(job: str, filters: int, batch: int) -> None:
+    size = ("--filters", filters, "--batch", batch)
+    peers = "".join(
+        output_of(sys.executable, "-c", RUN_PEER, job, "--device=cpu", *size, *options)
+        for options in (
+            [["--compile"]] if job == "infer" else [[], ["--compile"]]
+        )  # for training it is one or the other
+    )
+    ours = output_of(PROGRAM, "bench", job, "--backend", "cpu", *size, "--json")
     best = max(json.loads(line)["patches_per_s"] for line in peers.splitlines())
-    print(peers + ours + json.dumps({"ours_over_best_peer": round(json.loads(ours)["patches_per_s"] / best, 2)}))
+    ratio = round(json.loads(ours)["patches_per_s"] / best, 2)
+    print(peers + ours + json.dumps({"filters": filters, "ours_over_best_peer": ratio}), flush=True)
 
 
 def time_slide(side_px: int, scratch: Path) -> None:
@@ -57,14 +65,17 @@ def time_slide(side_px: int, scratch: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=("generator", "slides"))
-    parser.add_argument("--batch", type=int, default=16)
+    parser.add_argument("task", choices=("generator", "training", "slides"))
+    parser.add_argument("--batch", type=int, help="default: 16, and 8 for training")
+    parser.add_argument("--filters", type=int, nargs="+", help="default: 64, and also 16 for training")
     parser.add_argument(
         "--sides", type=int, nargs="+", default=SLIDE_SIDES_PX, help="the largest needs 20 GB in TMPDIR"
     )
     arguments = parser.parse_args()
-    if arguments.task == "generator":
-        time_generator(arguments.batch)
+    if arguments.task != "slides":
+        trains = arguments.task == "training"
+        for filters in arguments.filters or ((16, 64) if trains else (64,)):
+            time_beside_peer("train" if trains else "infer", filters, arguments.batch or (8 if trains else 16))
         return
     for side_px in arguments.sides:
         with tempfile.TemporaryDirectory() as scratch:

@@ -3,9 +3,11 @@
 #include <CLI/CLI.hpp>
 
 #include "firmware-host/file_jobs.h"
+#include "model/model_file.h"
 
 namespace scanstain {
 
+struct DataChoices;
 struct SourceChoices;
 
 /// Each adds a subcommand, which does its work in CLI11's callback.
@@ -16,6 +18,7 @@ void add_calibrate_command(CLI::App& app);
 void add_segment_command(CLI::App& app);
 void add_info_command(CLI::App& app);
 void add_train_command(CLI::App& app);
+void add_evaluate_command(CLI::App& app);
 void add_model_command(CLI::App& app);
 void add_bench_command(CLI::App& app);
 void add_synth_command(CLI::App& app);
@@ -23,6 +26,9 @@ void add_synth_command(CLI::App& app);
 /// Options that several subcommands share.
 void add_input_options(CLI::App& command, InputChoices& input);
 void add_source_options(CLI::App& command, SourceChoices& sources);
+void add_data_options(CLI::App& command, DataChoices& data);
+void add_device_options(CLI::App& command, EngineOptions& engine);
+/// The device, and the batch.
 void add_engine_options(CLI::App& command, EngineOptions& engine);
 void add_threads_option(CLI::App& command, int& threads);
 void add_quiet_flag(CLI::App& command, bool& quiet);
@@ -30,8 +36,19 @@ void add_quiet_flag(CLI::App& command, bool& quiet);
 /// Like CLI::Range, but it refuses NaN.
 CLI::Validator within(double lowest, double highest);
 
-/// The starter model of that kind if `path` is empty.
-Model chosen_model(const Path& path, ModelKind kind);
+/// An option that takes one of some names, in any letter case.
+template <class Value>
+CLI::Option* add_choice(CLI::App& command, const std::string& name, std::optional<Value>& value,
+                        const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
+  std::vector<std::string> names;
+  for (const auto& choice : choices) names.push_back(choice.first);
+  const auto set = [&value, choices](const std::string& given) {
+    for (const auto& [word, meaning] : choices)
+      if (word == given) value = meaning;
+  };
+  return command.add_option_function<std::string>(name, set, help)->transform(CLI::IsMember(names, CLI::ignore_case));
+}
+void add_size_options(CLI::App& command, std::optional<int>& filters, std::optional<Norm>& norm);
 
 struct ModelChoices {
   Path stain, nuclei;

@@ -26,7 +26,8 @@ std::string printable(std::string untrusted) {
   return untrusted;
 }
 
-ConsoleProgress::ConsoleProgress(bool quiet) : quiet_(quiet), on_terminal_(isatty(STDERR_FILENO) == 1) {
+ConsoleProgress::ConsoleProgress(bool quiet, bool mute)
+    : quiet_(quiet), mute_(mute), on_terminal_(isatty(STDERR_FILENO) == 1) {
   for (const int number : {SIGINT, SIGTERM}) std::signal(number, on_signal);
   if (std::signal(SIGHUP, on_signal) == SIG_IGN) std::signal(SIGHUP, SIG_IGN);  // under nohup
 }
@@ -54,6 +55,7 @@ void ConsoleProgress::advance(int64_t steps) {
 }
 
 void ConsoleProgress::note(const std::string& message) {
+  if (mute_) return;
   const std::lock_guard lock(mutex_);
   erase_bar();
   std::cerr << printable(message) + '\n';
@@ -68,7 +70,8 @@ void ConsoleProgress::draw() {
                           std::string(kBarColumns - filled, '.'), "] ", 100 * done_ / total_, '%');
   if (done_ > 0) {
     const auto left_s = std::chrono::ceil<std::chrono::seconds>((drawn_ - began_) / done_ * (total_ - done_)).count();
-    line += text(", ", left_s / 60, ':', std::setw(2), std::setfill('0'), left_s % 60, " left");
+    line += left_s < 3600 ? text(", ", left_s / 60, ':', std::setw(2), std::setfill('0'), left_s % 60, " left")
+                          : text(", ", left_s / 3600, " h ", left_s / 60 % 60, " min left");
   }
   erase_bar();
   std::cerr << line + (on_terminal_ ? "" : "\n");

@@ -18,7 +18,8 @@ struct Interrupted : Error {
 /// exists, the first SIGINT, SIGTERM or SIGHUP makes `advance` throw, so that unfinished files are removed.
 class ConsoleProgress final : public Progress {
  public:
-  explicit ConsoleProgress(bool quiet);
+  /// Quiet leaves out the progress, and mute the notes.
+  explicit ConsoleProgress(bool quiet, bool mute = false);
   ~ConsoleProgress() override;
   void begin(const std::string& stage, int64_t steps) override;
   void advance(int64_t steps) override;
@@ -29,7 +30,7 @@ class ConsoleProgress final : public Progress {
   void draw();
   void erase_bar() const;
 
-  const bool quiet_, on_terminal_;
+  const bool quiet_, mute_, on_terminal_;
   std::mutex mutex_;
   std::string stage_;
   int64_t done_ = 0, total_ = 0;

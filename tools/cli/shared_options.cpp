@@ -1,8 +1,8 @@
 #include "common/error.h"
 #include "io/slide_choices.h"
 #include "io/sources/scan_source.h"
-#include "model/model_file.h"
 #include "tools/cli/commands.h"
+#include "tools/training/stained_set.h"
 
 namespace scanstain {
 
@@ -36,7 +36,7 @@ void add_threads_option(CLI::App& command, int& threads) {
 
 void add_quiet_flag(CLI::App& command, bool& quiet) { command.add_flag("-q,--quiet", quiet, "Show no progress"); }
 
-void add_engine_options(CLI::App& command, EngineOptions& engine) {
+void add_device_options(CLI::App& command, EngineOptions& engine) {
   command.add_option("--backend", engine.backend, "auto takes a GPU when there is one")
       ->transform(CLI::IsMember({"auto", "cpu", "cuda", "cudnn"}, CLI::ignore_case));
   const auto set_precision = [&engine](const std::string& name) {
@@ -45,8 +45,12 @@ void add_engine_options(CLI::App& command, EngineOptions& engine) {
   };
   command.add_option_function<std::string>("--precision", set_precision, "auto takes the fastest")
       ->transform(CLI::IsMember({"auto", "fp32", "bf16", "fp16"}, CLI::ignore_case));
-  command.add_option("--batch", engine.batch, "Images in one run of a network")->check(within(1, 256));
   add_threads_option(command, engine.threads);
+}
+
+void add_engine_options(CLI::App& command, EngineOptions& engine) {
+  add_device_options(command, engine);
+  command.add_option("--batch", engine.batch, "Images in one run of a network")->check(within(1, 256));
 }
 
 void add_model_options(CLI::App& command, ModelChoices& models) {
@@ -54,6 +58,33 @@ void add_model_options(CLI::App& command, ModelChoices& models) {
   command.add_option("--nucleus-model", models.nuclei, "A nucleus model (default: the starter model)");
 }
 
-Model chosen_model(const Path& path, ModelKind kind) { return path.empty() ? starter_model(kind) : load_model(path); }
+void add_size_options(CLI::App& command, std::optional<int>& filters, std::optional<Norm>& norm) {
+  command
+      .add_option("--filters", filters, "The first layer's channels (default: 64 for the paper's networks, else 32)")
+      ->check(within(1, 128));
+  add_choice(command, "--norm", norm, {{"batch", Norm::kBatch}, {"instance", Norm::kInstance}},
+             "(default: batch, but instance for Regression)");
+}
+
+void add_data_options(CLI::App& command, DataChoices& data) {
+  command.add_option("SLIDES", data.slides,
+                     "Slides with nuclear, CD3 and CD8 channels, folders of them, or folders of S-BIAD605 patches");
+  const auto add_group = [&data](const std::vector<std::vector<std::string>>& groups) {
+    for (const auto& group : groups) data.groups.emplace_back(group.begin(), group.end());
+  };
+  command.add_option_function<std::vector<std::vector<std::string>>>(
+      "--group", add_group, "Files or folders from one slide, which share their statistics");
+  command.add_option("--channel", data.nuclear_channel, "The nuclear channel's name or index (default: by name)");
+  command.add_option("--cd3", data.cd3_channel, "The CD3 channel's name or index (default: by name)");
+  command.add_option("--cd8", data.cd8_channel, "The CD8 channel's name or index (default: by name)");
+  command.add_option("--pixel-size", data.pixel_size_um, "In micrometres (default: from each file; 0.227 for patches)");
+  command
+      .add_option("--stain-white", data.stain_white, "The grey level at which CD3 and CD8 saturate (default: fitted)")
+      ->check(within(1, 65535));
+  command
+      .add_option("--positive-level", data.positive_level,
+                  "The mean grey level from which a cell is really positive (default: 2/9 of the way to white)")
+      ->check(within(0, 65535));
+}
 
 }  // namespace scanstain

@@ -1,3 +1,4 @@
+#include <bit>
 #include <iomanip>
 
 #include "common/error.h"
@@ -7,7 +8,8 @@
 #include "model/metrics.h"
 #include "model/model_file.h"
 #include "model/train/nucleus_sampler.h"
-#include "tools/training/training_job.h"
+#include "tools/training/split.h"
+#include "tools/training/training_run.h"
 
 namespace scanstain {
 namespace {
@@ -24,21 +26,19 @@ struct Example {
 std::vector<Example> load_examples(const TrainingJob& job) {
   std::vector<Example> examples;
   double megapixels = 0;
-  for (const std::vector<Path>& group : job.groups) {
-    for (const Path& folder : group) {
-      if (!std::filesystem::is_directory(folder / "images") || !std::filesystem::is_directory(folder / "masks"))
-        throw Error(folder.string(), " must be a folder with images/ and masks/ that hold TIFFs of the same names");
-      for (const Path& path : tiff_files(folder / "images")) {
-        const auto image = open_slide(path), mask = open_slide(folder / "masks" / path.filename());
-        const Rect bounds = image->info().bounds();
-        if (bounds != mask->info().bounds()) throw Error(path.string(), " and its mask differ in size");
-        if ((megapixels += 1e-6 * static_cast<double>(bounds.area())) > kMostMegapixels)
-          throw Error("the images have more than the limit of ", kMostMegapixels, " megapixels; train on fewer");
-        Example example{image->read(choose_nuclear_channel(image->info(), job.nuclear_channel), bounds),
-                        mask->read(0, bounds).cropped<int>(bounds), 0};
-        example.diameter_px = median_diameter_px(example.labels);
-        if (example.diameter_px > 0) examples.push_back(std::move(example));
-      }
+  for (const Path& folder : job.data.paths()) {
+    if (!std::filesystem::is_directory(folder / "images") || !std::filesystem::is_directory(folder / "masks"))
+      throw Error(folder.string(), " must be a folder with images/ and masks/ that hold TIFFs of the same names");
+    for (const Path& path : tiff_files(folder / "images")) {
+      const auto image = open_slide(path), mask = open_slide(folder / "masks" / path.filename());
+      const Rect bounds = image->info().bounds();
+      if (bounds != mask->info().bounds()) throw Error(path.string(), " and its mask differ in size");
+      if ((megapixels += 1e-6 * static_cast<double>(bounds.area())) > kMostMegapixels)
+        throw Error("the images have more than the limit of ", kMostMegapixels, " megapixels; train on fewer");
+      Example example{image->read(choose_nuclear_channel(image->info(), job.data.nuclear_channel), bounds),
+                      mask->read(0, bounds).cropped<int>(bounds), 0};
+      example.diameter_px = median_diameter_px(example.labels);
+      if (example.diameter_px > 0) examples.push_back(std::move(example));
     }
   }
   if (examples.empty()) throw Error("no mask has a labelled nucleus");
@@ -57,12 +57,12 @@ std::unique_ptr<WorkingImage> working_image(const Example& example, const Model&
 
 double accuracy(const Model& model, const std::vector<const Example*>& examples, const TrainingJob& job) {
   Progress silent;
-  ThreadPool pool(job.settings.threads);
-  NetworkRunner runner(model, {"cpu", Precision::kFloat32, job.settings.threads, 1}, silent);
+  ThreadPool pool(job.engine.threads);
+  NetworkRunner runner(model, {"cpu", Precision::kFloat32, job.engine.threads, 1}, silent);
   ObjectMatches matches;
   for (const Example* example : examples) {
-    const auto working = working_image(*example, model, job.scratch_folder);
-    NucleusSet nuclei(NormalisedImage(*working), runner, job.scratch_folder);
+    const auto working = working_image(*example, model, job.scratch_folder());
+    NucleusSet nuclei(NormalisedImage(*working), runner, job.scratch_folder());
     nuclei.advance(pool, silent);
     matches.add(nuclei.labels(example->labels.rect), example->labels);
   }
@@ -71,36 +71,48 @@ double accuracy(const Model& model, const std::vector<const Example*>& examples,
 
 }  // namespace
 
-Model train_nucleus_model(const TrainingJob& job, Progress& progress) {
+ModelCard train_nucleus_model(const TrainingJob& job, Team& hosts, Progress& progress) {
+  if (job.recipe || job.filters || job.norm || !job.teacher.empty())
+    throw Error("--recipe, --filters, --norm and --teacher are for staining models");
+  const std::optional<Model> start = job.load_start(ModelKind::kNuclei);
+  Recipe recipe = nucleus_recipe();
+  if (start) recipe.generator = start->network.graph;
+  recipe = job.adjusted(recipe);
   Model model;
   model.name = job.name;
   model.kind = ModelKind::kNuclei;
   model.pixel_size_um = kModelPixelUm;
-  model.range_rule = job.range_rule;
+  model.range_rule = job.range_rule.value_or(start ? start->range_rule : RangeRule::kFromBackground);
+  TrainingRun run(job, recipe, rule_name(model.range_rule), start, hosts, progress);
   const std::vector<Example> examples = load_examples(job);
   std::vector<LabelledImage> images;
   std::vector<const Example*> judges;
   progress.begin("loading", std::ssize(examples));
   for (size_t i = 0; i < examples.size(); ++i) {
     progress.advance(1);
-    const bool held_out = job.is_held_out(i, examples.size());
+    const bool held_out = is_held_out(i, examples.size(), job.hold_out_every);
     if (held_out || examples.size() == 1) judges.push_back(&examples[i]);
     if (held_out) continue;
-    const SlideStatistics statistics = fit_statistics(working_image(examples[i], model, job.scratch_folder)->survey());
+    const SlideStatistics statistics =
+        fit_statistics(working_image(examples[i], model, job.scratch_folder())->survey());
     if (!statistics.has_signal) {
       progress.note(text("Warning: image ", i + 1, " shows only noise, and is left out."));
       continue;
     }
     ImageF normalised = examples[i].raw.cropped<float>(examples[i].raw.rect);
     for (float& value : normalised.pixels)
-      value = static_cast<float>(statistics.range(job.range_rule).normalise(value));
+      value = static_cast<float>(statistics.range(model.range_rule).normalise(value));
     images.push_back({std::move(normalised), examples[i].labels});
   }
   const size_t trained_images = images.size();
-  const Graph graph = compact_nucleus_unet();
-  model.network =
-      train_network(graph, NucleusSampler(std::move(images), model.nucleus_diameter_px, graph.output_stride_px()),
-                    nucleus_loss, job.settings, progress);
+  uint32_t fingerprint = 0;
+  for (const LabelledImage& image : images)
+    for (size_t i = 0; i < image.labels.pixels.size(); ++i)
+      fingerprint =
+          hashed_bits(fingerprint + image.labels.pixels[i], std::bit_cast<uint32_t>(image.normalised.pixels[i]));
+  const NucleusSampler sampler(std::move(images), model.nucleus_diameter_px, recipe.generator.output_stride_px());
+  model.network = run.train(recipe, std::cref(sampler), text(fingerprint));
+  if (!run.is_leader()) return {};
 
   Model trial = parse_model(serialise_model(model), "just trained");
   constexpr std::array kProbabilities{0.4, 0.5, 0.6, 0.7};
@@ -119,14 +131,15 @@ Model train_nucleus_model(const TrainingJob& job, Progress& progress) {
     model.nucleus_thresholds = trial.nucleus_thresholds;
   }
   model.card = job.card(
-      "Outlines nuclei in fluorescence images as star-convex polygons.",
+      "Outlines nuclei in fluorescence images as star-convex polygons.", recipe, start,
       {{"Trained on",
         text(trained_images, " labelled image(s) at many scales, and crowded composites of their nuclei.")},
        {"Thresholds",
         text(std::setprecision(3), "Chosen on ",
              examples.size() == 1 ? "the training image itself" : text(judges.size(), " image(s) kept out of training"),
              ", where TP / (TP + FP + FN) at IoU 0.5 was ", chosen, '.')}});
-  return model;
+  run.finish(model);
+  return model.card;
 }
 
 }  // namespace scanstain

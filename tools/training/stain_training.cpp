@@ -1,211 +1,141 @@
-#include <iomanip>
+#include <numeric>
 
 #include "common/error.h"
-#include "common/resample.h"
-#include "firmware-host/file_jobs.h"
-#include "io/slide_choices.h"
 #include "model/architectures.h"
-#include "model/metrics.h"
 #include "model/model_file.h"
-#include "model/train/stain_sampler.h"
-#include "tools/training/training_job.h"
+#include "tools/training/evaluation_report.h"
+#include "tools/training/plane_stack.h"
+#include "tools/training/split.h"
+#include "tools/training/training_run.h"
 
 namespace scanstain {
 namespace {
 
-constexpr double kMostTrainingGigapixels = 1;      // at the model's pixel size; 6 bytes each are held in memory
-constexpr double kDefaultPositiveShare = 2.0 / 9;  // of a stain's range
-constexpr std::array kChannelRoles{"nuclear", "CD3", "CD8"};
+constexpr double kCompactPixelUm = 1.3;
 
-struct TrainingFile {
-  InputChoices choices;
-  std::array<int, 3> channels;
-  size_t group;
-  StainedImage image;
+Recipe choose_recipe(const TrainingJob& job, const std::optional<Model>& start) {
+  if (!start) return job.adjusted(named_recipe(job.recipe.value_or("compact"), job.filters, job.norm));
+  const Graph& graph = start->network.graph;
+  Recipe recipe = recipe_for(graph);
+  if (job.recipe) recipe = named_recipe(*job.recipe, graph.nodes[0].channels, graph.nodes[1].norm);
+  if (recipe.generator != graph)
+    throw Error("the recipe ", recipe.name, " has another generator than the model given with --from");
+  return job.adjusted(recipe);
+}
+
+/// Without its network.
+Model describe_model(const TrainingJob& job, const Recipe& recipe, const StainedSet& set,
+                     const std::optional<Model>& start) {
+  const bool as_paper = recipe.follows_paper || set.is_patches();
+  Model model;
+  model.name = job.name;
+  model.pixel_size_um = job.model_pixel_size_um.value_or(start      ? start->pixel_size_um
+                                                         : as_paper ? set.native_pixel_um()
+                                                                    : kCompactPixelUm);
+  model.range_rule = job.range_rule.value_or(start && !set.is_patches() ? start->range_rule
+                                             : as_paper                 ? RangeRule::kFromMean
+                                                                        : RangeRule::kFromBackground);
+  if (start) model.cell_thresholds = start->cell_thresholds;
+  if (set.is_patches() && model.range_rule != RangeRule::kFromMean)
+    throw Error("patches come normalised from the mean; leave out --normalisation");
+  return model;
+}
+
+/// An epoch shows as many pixels as the tissue has.
+int steps_of_paper(const StainedSet& set, const Split& split, const Recipe& recipe) {
+  double pixels = 0;
+  for (const Place& place : split.places)
+    pixels += static_cast<double>((set.is_patches() ? set.members[place.image].bounds : place.centres).area());
+  return kPaperEpochs * ceil_int(pixels / recipe.crop_px / recipe.crop_px / recipe.batch);
+}
+
+/// What training sees: nothing beyond its own parts, and stains mixed with a teacher's if there is one.
+class TrainingView {
+ public:
+  TrainingView(const StainedSet& set, const Split& split, const Path& scratch_folder)
+      : set_(set), visible_(set.members.size()), taught_(scratch_folder) {
+    for (const Part& part : split.training) visible_[part.image] = part.rect;
+    for (const StainedSet::Member& member : set.members)
+      for (size_t i = 0; i < kStains.size(); ++i) taught_.push(member.bounds);
+  }
+
+  StainVisitor teaching(float share) {
+    teacher_share_ = share;
+    return {[this](const VirtualPatch& patch) {
+      for (const Stain stain : kStains)
+        taught_.add(2 * patch.image + stain, quantise(patch.stains.at(stain), kTaughtWhite));
+    }};
+  }
+
+  ImageF read(int image, int channel, const Rect& rect) const {
+    ImageF plane = set_.read(image, channel, rect.intersection(visible_[image]));
+    if (channel != kNuclearChannel && teacher_share_ > 0) {
+      const ImageF taught = taught_.read<float>(2 * image + channel - 1, plane.rect);
+      for (size_t i = 0; i < plane.pixels.size(); ++i)
+        plane.pixels[i] = std::lerp(std::min(plane.pixels[i], 1.F), taught.pixels[i] / kTaughtWhite, teacher_share_);
+    }
+    return plane.rect == rect ? std::move(plane) : plane.cropped(rect);
+  }
+
+ private:
+  static constexpr float kTaughtWhite = 60000;
+
+  const StainedSet& set_;
+  std::vector<Rect> visible_;
+  PlaneStack taught_;
+  float teacher_share_ = 0;
 };
-
-/// Opens every file, so that a bad one is reported before any long work.
-std::vector<TrainingFile> list_files(const TrainingJob& job) {
-  std::vector<TrainingFile> files;
-  double gigapixels = 0;
-  for (size_t group = 0; group < job.groups.size(); ++group) {
-    for (const Path& given : job.groups[group]) {
-      for (const Path& path : tiff_files(given)) try {
-          const InputChoices choices{path, job.nuclear_channel, job.pixel_size_um, {}};
-          const SlideInput input(choices);
-          const SlideInfo& info = input.slide->info();
-          files.push_back({choices,
-                           {input.channel, choose_marker_channel(info, "CD3", job.cd3_channel, "--cd3"),
-                            choose_marker_channel(info, "CD8", job.cd8_channel, "--cd8")},
-                           group,
-                           {}});
-          gigapixels += 1e-9 * static_cast<double>(input.description.grid.bounds_at(job.model_pixel_size_um).area());
-        } catch (const Error& error) {
-          throw Error("cannot train on ", path.string(), ": ", error.what());
-        }
-    }
-  }
-  if (gigapixels > kMostTrainingGigapixels)
-    throw Error("the slides have ", gigapixels, " gigapixels at the model's pixel size, and the limit is ",
-                kMostTrainingGigapixels, "; train on fewer");
-  return files;
-}
-
-Image16 load_plane(const TrainingJob& job, const SlideInput& input, int channel, Survey& survey, ThreadPool& pool) {
-  const SlideGrid& grid = input.description.grid;
-  Progress silent;
-  WorkingImage working(grid, job.model_pixel_size_um, job.scratch_folder);
-  working.add_slide(*input.slide, channel, pool, silent);
-  survey.add(working.survey());
-  Image16 plane(grid.bounds_at(job.model_pixel_size_um));
-  constexpr int kBandRows = 128;
-  pool.run(ceil_div(plane.rect.height, kBandRows), [&](int band, int) {
-    plane.paste(
-        quantise(working.sample({0, band * kBandRows, plane.rect.width, kBandRows}, job.model_pixel_size_um, 0), 1));
-  });
-  return plane;
-}
-
-void load_group(const TrainingJob& job, std::span<TrainingFile> files, ThreadPool& pool, Progress& progress) {
-  for (size_t role = 0; role < kChannelRoles.size(); ++role) {
-    Survey survey;
-    std::vector<SlideStatistics> alone;
-    for (TrainingFile& file : files) {
-      Survey own;
-      file.image.planes[role] = load_plane(job, SlideInput(file.choices), file.channels[role], own, pool);
-      alone.push_back(fit_statistics(own));
-      survey.add(own);
-      progress.advance(1);
-    }
-    const SlideStatistics statistics = fit_statistics(survey);
-    if (!statistics.has_signal)
-      throw Error("the ", kChannelRoles[role], " channel of ", files.front().choices.path.string(),
-                  " shows only glass or noise; leave that slide out");
-    IntensityRange range = statistics.range(job.range_rule);
-    if (role > 0 && job.stain_white) range.high = *job.stain_white;
-    if (!(range.high > range.low))
-      throw Error("--stain-white must be above ", range.low, ", where the range of ", kChannelRoles[role], " starts");
-    for (size_t i = 0; i < files.size(); ++i) {
-      files[i].image.ranges[role] = range;
-      if (role == 0 && alone[i].has_signal)
-        files[i].image.gain_alone = static_cast<float>(1 / range.normalise(alone[i].range(job.range_rule).high));
-    }
-  }
-}
-
-struct JudgedCells {
-  std::vector<ScoredCell> cd3, cd8;
-
-  void add(const JudgedCells& more) {
-    cd3.insert(cd3.end(), more.cd3.begin(), more.cd3.end());
-    cd8.insert(cd8.end(), more.cd8.begin(), more.cd8.end());
-  }
-};
-
-/// Stains a file as `scanstain stain` would, with its own statistics, and reads the real stains at each cell.
-JudgedCells judge_cells(const TrainingJob& job, const TrainingFile& file, Networks& networks, ThreadPool& pool) {
-  const SlideInput input(file.choices);
-  Progress silent;
-  WorkingImage working(input.description.grid, networks.finest_pixel_um(), job.scratch_folder);
-  working.add_slide(*input.slide, input.channel, pool, silent);
-  SlideAnalysis analysis(NormalisedImage(working), networks, job.scratch_folder);
-  analysis.advance(pool, silent);
-  const double scale = input.description.grid.pixel_size_um / job.model_pixel_size_um;
-  const double radius_px = networks.stain.model().cell_thresholds.radius_um / job.model_pixel_size_um;
-  const auto is_positive = [&](const Cell& cell, int role) {
-    const Image16& plane = file.image.planes[role];
-    const double x = cell.centroid.x * scale, y = cell.centroid.y * scale;
-    const Rect around = Rect{floor_int(x), floor_int(y), 1, 1}.grown(ceil_int(radius_px)).intersection(plane.rect);
-    const double mean = disc_mean(plane.cropped<float>(around), x, y, radius_px);
-    return job.positive_level ? mean >= *job.positive_level
-                              : file.image.ranges[role].normalise(mean) >= kDefaultPositiveShare;
-  };
-  JudgedCells judged;
-  for (int tile = 0; tile < analysis.nuclei.tile_count(); ++tile) {
-    for (const Cell& cell : analysis.cells(tile)) {
-      judged.cd3.push_back({cell.cd3 / VirtualStain::kWhite, is_positive(cell, 1)});
-      judged.cd8.push_back({cell.cd8 / VirtualStain::kWhite, judged.cd3.back().positive && is_positive(cell, 2)});
-    }
-  }
-  return judged;
-}
-
-size_t count_positive(const std::vector<ScoredCell>& cells) {
-  return std::count_if(cells.begin(), cells.end(), [](const ScoredCell& cell) { return cell.positive; });
-}
-
-/// Thresholds at which as many cells are called positive as really are.
-void fit_thresholds(const JudgedCells& judged, CellThresholds& thresholds) {
-  std::vector<double> scores;
-  for (const ScoredCell& cell : judged.cd3) scores.push_back(cell.score);
-  thresholds.cd3 = threshold_for_count(scores, count_positive(judged.cd3));
-  scores.clear();
-  for (size_t i = 0; i < judged.cd8.size(); ++i)
-    if (judged.cd3[i].score >= thresholds.cd3) scores.push_back(judged.cd8[i].score);
-  thresholds.cd8 = threshold_for_count(scores, count_positive(judged.cd8));
-}
-
-std::string describe_quality(const char* name, const std::vector<ScoredCell>& cells) {
-  const RankingQuality quality = ranking_quality(cells);
-  return text(std::setprecision(3), name, ": ", count_positive(cells), " positive, AUROC ", quality.auroc,
-              ", average precision ", quality.average_precision, '.');
-}
 
 }  // namespace
 
-Model train_stain_model(const TrainingJob& job, Progress& progress) {
-  std::vector<TrainingFile> files = list_files(job);
-  Model nucleus_model =
-      checked_kind(job.nucleus_model ? load_model(*job.nucleus_model) : starter_model(ModelKind::kNuclei),
-                   ModelKind::kNuclei, "--nucleus-model");
-  ThreadPool pool(job.settings.threads);
-  progress.begin("loading", 3 * std::ssize(files));
-  for (auto first = files.begin(); first != files.end();) {
-    const auto last = std::find_if(first, files.end(), [&](const auto& file) { return file.group != first->group; });
-    load_group(job, {first, last}, pool, progress);
-    first = last;
-  }
-  std::vector<const StainedImage*> images;
-  for (size_t i = 0; i < files.size(); ++i)
-    if (!job.is_held_out(i, files.size())) images.push_back(&files[i].image);
+ModelCard train_stain_model(const TrainingJob& job, Team& hosts, Progress& progress) {
+  const std::optional<Model> start = job.load_start(ModelKind::kStain);
+  std::optional<Model> teacher;
+  if (!job.teacher.empty()) teacher = checked_kind(load_model(job.teacher), ModelKind::kStain, "--teacher");
+  const Model nucleus_model =
+      checked_kind(chosen_model(job.nucleus_model, ModelKind::kNuclei), ModelKind::kNuclei, "--nucleus-model");
+  Recipe recipe = choose_recipe(job, start);
+  const bool counts_epochs = recipe.follows_paper && !job.steps;
+  if (counts_epochs) recipe.steps = Recipe::kWholeEpochs;
+  ThreadPool pool(job.engine.threads);
+  create_folder(job.scratch_folder());
+  const std::unique_ptr<StainedSet> set = open_stained_set(job.data, "train", job.scratch_folder(), pool);
+  Model model = describe_model(job, recipe, *set, start);
+  const std::string taught =
+      teacher ? text(teacher->name, ", SHA-256 ", teacher->sha256, ", as ", job.teacher_share, " of each target") : "";
+  TrainingRun run(job, recipe,
+                  text(model.pixel_size_um, " um, ", rule_name(model.range_rule),
+                       job.data.stain_white ? text("; stains white at ", *job.data.stain_white) : "",
+                       teacher ? "; taught by " + taught : ""),
+                  start, hosts, progress);
 
-  Model model;
-  model.name = job.name;
-  model.pixel_size_um = job.model_pixel_size_um;
-  model.range_rule = job.range_rule;
-  TrainingSettings settings = job.settings;
-  settings.agreement = job.agreement;
-  settings.output_bias = -4;  // stains are nearly black, and a bias would take thousands of steps to get there
-  model.network = train_network(compact_stain_unet(), StainSampler(images), intensity_loss, settings, progress);
+  set->load(model.pixel_size_um, model.range_rule, pool, progress);
+  Split split = split_set(*set, job.hold_out_every, recipe.crop_px);
+  if (counts_epochs) recipe.steps = steps_of_paper(*set, split, recipe);
+  TrainingView view(*set, split, job.scratch_folder());
+  if (teacher)
+    set->stain(split.training, *teacher, nucleus_model, job.engine, view.teaching(job.teacher_share), pool, progress);
+  const StainSampler sampler(std::move(split.places),
+                             [&](int image, int channel, const Rect& rect) { return view.read(image, channel, rect); });
+  model.network = run.train(recipe, std::cref(sampler), text(set->fingerprint.load(), ' ', split.description));
+  if (!run.is_leader()) return {};
 
-  Networks networks(parse_model(serialise_model(model), "just trained"), std::move(nucleus_model),
-                    {"cpu", Precision::kFloat32, job.settings.threads, 1}, progress);
-  // Regions differ more than trained and unseen files do, so every file has a say in the thresholds.
-  JudgedCells all, held_out;
-  progress.begin("fitting thresholds", std::ssize(files));
-  for (size_t i = 0; i < files.size(); ++i) {
-    const JudgedCells judged = judge_cells(job, files[i], networks, pool);
-    all.add(judged);
-    if (job.is_held_out(i, files.size())) held_out.add(judged);
-    progress.advance(1);
-  }
-  fit_thresholds(all, model.cell_thresholds);
-  if (count_positive(all.cd3) == 0)
-    progress.note("Warning: no cell in these files is really CD3+, so this model calls none; see --positive-level.");
-  model.card = job.card(
-      "Predicts CD3 and CD8 from a nuclear stain.",
-      {{"Trained on", text(images.size(), " of ", files.size(), " file(s) from ", job.groups.size(), " slide(s).")},
-       {"Thresholds",
-        text("Set so that the counts over all of the files are unbiased. A cell counts as really positive where the "
-             "real stain's mean within ",
-             model.cell_thresholds.radius_um, " um reaches ",
-             job.positive_level ? text("grey level ", *job.positive_level) : "2/9 of its range",
-             ": a threshold, not a person's label.")},
-       {"Files kept out of training", held_out.cd3.empty()
-                                          ? "None, so nothing was measured."
-                                          : text(held_out.cd3.size(), " cells. ", describe_quality("CD3", held_out.cd3),
-                                                 ' ', describe_quality("CD3 and CD8", held_out.cd8))}});
-  return model;
+  const Evaluation evaluation =
+      evaluate_model(*set, split.validation, parse_model(serialise_model(model), "just trained"), nucleus_model,
+                     Thresholds::kFitted, job.engine, pool, progress);
+  model.cell_thresholds = evaluation.thresholds;
+  ModelCard measured{{"Trained on", split.description}};
+  if (teacher) measured.emplace_back("Teacher", taught + '.');
+  measured.emplace_back(
+      "Thresholds", "Set so that the counts on the validation images, which were kept out of training, are unbiased.");
+  for (const Stain stain : kStains)
+    if (evaluation.stains.at(stain).real_cells == 0)
+      measured.emplace_back("Warning", text("No validation cell is really ", kChannelRoles.at(channel_of(stain)),
+                                            "+, so this model calls none; see --positive-level and --hold-out-every."));
+  for (auto& entry : card_entries(evaluation)) measured.push_back(std::move(entry));
+  model.card = job.card("Predicts CD3 and CD8 from a nuclear stain.", recipe, start, measured);
+  run.finish(model, evaluation_sections(evaluation));
+  return model.card;
 }
 
 }  // namespace scanstain

@@ -1,38 +1,55 @@
 #include "tools/training/training_job.h"
 
-#include <algorithm>
-#include <regex>
-
 #include "common/error.h"
+#include "model/model_file.h"
 
 namespace scanstain {
 
-bool TrainingJob::is_held_out(size_t index, size_t files) const {
-  const size_t period = std::min<size_t>(hold_out_every, files);
-  return period > 1 && index % period == period - 1;
+std::optional<Model> TrainingJob::load_start(ModelKind kind) const {
+  if (start_model.empty()) {
+    if (steps == 0) throw Error("--steps 0 only fits the thresholds of the model given with --from");
+    return std::nullopt;
+  }
+  if (filters || norm) throw Error("--filters and --norm cannot change the model given with --from");
+  return checked_kind(load_model(start_model), kind, "--from");
 }
 
-ModelCard TrainingJob::card(const std::string& purpose, const ModelCard& measured) const {
+Recipe TrainingJob::adjusted(Recipe chosen) const {
+  constexpr float kFineTuningRate = 0.2F;
+  chosen.steps = steps.value_or(chosen.steps);
+  chosen.batch = batch.value_or(chosen.batch);
+  chosen.crop_px = crop_px.value_or(chosen.crop_px);
+  chosen.seed = seed;
+  chosen.learning_rate = learning_rate.value_or(chosen.learning_rate * (start_model.empty() ? 1 : kFineTuningRate));
+  chosen.optimiser.muon = muon.value_or(chosen.optimiser.muon);
+  chosen.agreement = agreement.value_or(chosen.agreement);
+  chosen.adversarial_weight = adversarial_weight.value_or(chosen.adversarial_weight);
+  if (chosen.adversarial_weight == 0) chosen.discriminators.clear();
+  if (!start_model.empty()) chosen.compositing = false;  // a trained generator is past that stage
+  if (adversarial_weight > 0 && chosen.discriminators.empty())
+    throw Error("--adversarial needs a recipe with a discriminator, and ", chosen.name, " has none");
+  if (chosen.agreement > 0 && chosen.loss != Loss::kIntensity) throw Error("--agreement is for the compact recipe");
+  if (const int multiple = std::max(16, chosen.generator.alignment_px()); chosen.crop_px % multiple != 0)
+    throw Error("--crop must be a multiple of ", multiple, " for the recipe ", chosen.name);
+  if (sizeof(float) * count_parameters(chosen.generator) > (kMaxModelGib << 30) * 99 / 100)
+    throw Error("this generator would not fit the limit of ", kMaxModelGib, " GiB for a model; use fewer --filters");
+  return chosen;
+}
+
+ModelCard TrainingJob::card(const std::string& purpose, const Recipe& used, const std::optional<Model>& start,
+                            const ModelCard& measured) const {
   ModelCard entries{{"Purpose", purpose + " For research use only."}};
   if (!credit.empty()) entries.emplace_back("Data", credit);
+  if (start) {
+    entries.emplace_back("Started from", text(start->name, ", SHA-256 ", start->sha256, '.'));
+    for (const auto& [heading, body] : start->card)
+      if (heading == "Data" || heading == "Earlier data") entries.emplace_back("Earlier data", body);
+  }
   entries.insert(entries.end(), measured.begin(), measured.end());
   entries.emplace_back(
       "Not shown", limits.empty() ? "Nothing is known of its results on other slides, tissues or scanners." : limits);
-  entries.emplace_back("Recipe", text("scanstain " SCANSTAIN_VERSION "; ", settings.steps, " steps of ", settings.batch,
-                                      " crops of ", settings.crop_px, " px; ", settings.muon ? "Muon and " : "",
-                                      "AdamW at ", settings.learning_rate, "; seed ", settings.seed, '.'));
+  entries.emplace_back("Recipe", text("scanstain " SCANSTAIN_VERSION "; ", used.description(), '.'));
   return entries;
-}
-
-std::vector<Path> tiff_files(const Path& path) {
-  if (!std::filesystem::is_directory(path)) return {path};
-  const std::regex visible_tiff(R"([^.].*\.(tiff?|btf))", std::regex::icase);
-  std::vector<Path> files;
-  for (const auto& entry : std::filesystem::directory_iterator(path))
-    if (std::regex_match(entry.path().filename().string(), visible_tiff)) files.push_back(entry.path());
-  if (files.empty()) throw Error("the folder ", path.string(), " has no TIFF files");
-  std::sort(files.begin(), files.end());
-  return files;
 }
 
 }  // namespace scanstain

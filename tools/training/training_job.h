@@ -1,41 +1,50 @@
 #pragma once
 
-#include <optional>
-
-#include "common/file.h"
-#include "model/model.h"
-#include "model/train/trainer.h"
+#include "model/train/recipe.h"
+#include "tools/training/stained_set.h"
 
 namespace scanstain {
 
+/// What the user asked of `scanstain train`. Empty fields are the recipe's.
 struct TrainingJob {
-  /// Files or folders. Each inner list is one slide, whose files share their statistics.
-  std::vector<std::vector<Path>> groups;
-  TrainingSettings settings;
-  int hold_out_every = 6;  ///< Every such file is kept out of training, to measure the model.
-  RangeRule range_rule = RangeRule::kFromBackground;
+  DataChoices data;
+  Path output;
+  EngineOptions engine;  ///< Its batch is unused.
+  std::optional<std::string> recipe;
+  std::optional<int> filters, steps, batch, crop_px, patience_steps;
+  std::optional<Norm> norm;
+  std::optional<bool> muon;
+  std::optional<float> learning_rate;
+  std::optional<RangeRule> range_rule;
+  uint32_t seed = 1;
+  int hold_out_every = 6;
+  double checkpoint_every_s = 300;
+  bool restart = false;
   std::string name, credit, limits;
-  Path scratch_folder;
+  Path start_model;  ///< To fine-tune.
 
   // For staining models.
-  std::string nuclear_channel, cd3_channel, cd8_channel;
-  std::optional<double> pixel_size_um;
-  double model_pixel_size_um = 1.3;
-  std::optional<double> stain_white, positive_level;  ///< In raw grey levels.
-  std::optional<Path> nucleus_model;
-  float agreement = 6;  ///< As in TrainingSettings.
+  std::optional<double> model_pixel_size_um;
+  std::optional<float> agreement, adversarial_weight;
+  Path nucleus_model, teacher;
+  float teacher_share = 0.5F;
 
-  /// With fewer files than `hold_out_every` the last is held out; a single file never is.
-  bool is_held_out(size_t index, size_t files) const;
+  Path scratch_folder() const { return output.has_parent_path() ? output.parent_path() : "."; }
+  Path checkpoint_path() const { return output.string() + ".checkpoint"; }
+  Path page_path() const { return output.string() + ".html"; }
+
+  /// The model to fine-tune, if there is one.
+  std::optional<Model> load_start(ModelKind kind) const;
+  /// The recipe with the user's choices. Throws if they do not suit it.
+  Recipe adjusted(Recipe chosen) const;
   /// Puts what was measured between the card's standing entries.
-  ModelCard card(const std::string& purpose, const ModelCard& measured) const;
+  ModelCard card(const std::string& purpose, const Recipe& used, const std::optional<Model>& start,
+                 const ModelCard& measured) const;
 };
 
-/// A folder's TIFF files in order of name, or the file itself. Throws if a folder has none.
-std::vector<Path> tiff_files(const Path& path);
-
-Model train_stain_model(const TrainingJob& job, Progress& progress);
+/// These train on every rank of `hosts`. The first rank writes the model and the page, and returns the model's card.
+ModelCard train_stain_model(const TrainingJob& job, Team& hosts, Progress& progress);
 /// Each input is a folder with images/ and masks/ that hold files of the same names.
-Model train_nucleus_model(const TrainingJob& job, Progress& progress);
+ModelCard train_nucleus_model(const TrainingJob& job, Team& hosts, Progress& progress);
 
 }  // namespace scanstain

@@ -1,0 +1,96 @@
+#include "io/patch_folder.h"
+
+#include <png.h>
+#include <strings.h>
+
+#include "common/json.h"
+#include "io/slide.h"
+
+namespace scanstain {
+namespace {
+
+constexpr size_t kMostIndexBytes = 1 << 30, kMostDescriptionBytes = 1 << 20;
+constexpr int kLargestSidePx = 4096;
+constexpr std::array kStainChannels{"H3342", "Cy3", "Cy5"}, kMaskChannels{"Hoechst", "CD3", "CD8"};
+
+Image16 read_png(const Path& path) {
+  png_image header{};
+  header.version = PNG_IMAGE_VERSION;
+  const std::unique_ptr<png_image, decltype(&png_image_free)> closer(&header, png_image_free);
+  if (png_image_begin_read_from_file(&header, path.c_str()) == 0) throw Error(header.message);
+  if ((header.format & PNG_FORMAT_FLAG_LINEAR) != 0) throw Error("it has 16 bits, and patches have 8");
+  if (std::max(header.width, header.height) > kLargestSidePx)
+    throw Error("it is over ", kLargestSidePx, " pixels a side");
+  header.format = PNG_FORMAT_GRAY;
+  Image<uint8_t> picture({0, 0, static_cast<int>(header.width), static_cast<int>(header.height)});
+  if (png_image_finish_read(&header, nullptr, picture.pixels.data(), 0, nullptr) == 0) throw Error(header.message);
+  return picture.cropped<uint16_t>(picture.rect);
+}
+
+bool has_value(const Json& object, const char* key, const char* wanted) {
+  const auto found = object.find(key);
+  return found != object.end() && found->is_string() && strcasecmp(found->get<std::string>().c_str(), wanted) == 0;
+}
+
+}  // namespace
+
+Image16 PatchEntry::read(const std::string& picture) const {
+  const Path path = description.parent_path() / picture;
+  if (strcasecmp(path.extension().c_str(), ".png") == 0) try {
+      return read_png(path);
+    } catch (const Error& error) {
+      throw Error("cannot read ", path.string(), ": ", error.what());
+    }
+  const auto tiff = open_slide(path);
+  const SlideInfo& info = tiff->info();
+  if (info.bits != 8 || std::max(info.width, info.height) > kLargestSidePx)
+    throw Error(path.string(), " must have 8 bits and at most ", kLargestSidePx, " pixels a side");
+  return tiff->read(0, info.bounds());
+}
+
+std::optional<Path> find_patch_folder(const Path& path, const char* subset) {
+  std::error_code absent;
+  for (const Path& folder : {path, path / subset})
+    if (std::filesystem::exists(folder / "index.txt", absent)) return folder;
+  return std::nullopt;
+}
+
+std::vector<Path> list_patches(const Path& folder) {
+  std::istringstream index(read_small_file(folder / "index.txt", kMostIndexBytes));
+  std::vector<Path> descriptions;
+  for (std::string line; std::getline(index, line);) {
+    const size_t first = line.find_first_not_of(" \t\r", line.starts_with("\xEF\xBB\xBF") ? 3 : 0);
+    if (first != std::string::npos)
+      descriptions.push_back(folder / line.substr(first, line.find_last_not_of(" \t\r") + 1 - first));
+  }
+  if (descriptions.empty()) throw Error((folder / "index.txt").string(), " lists no patches");
+  return descriptions;
+}
+
+PatchEntry read_patch_entry(const Path& description) {
+  const std::string bytes = read_small_file(description, kMostDescriptionBytes);
+  try {
+    const Json patch = parse_json(bytes);
+    PatchEntry entry{description, description.parent_path().filename(), patch.at("x"), patch.at("y")};
+    const auto find = [&](const char* channel, const char* mode) {
+      for (const Json& image : patch.at("images")) {
+        if (!has_value(image, "channel", channel) || !has_value(image, "mode", mode)) continue;
+        if (has_value(image, "mode", "mask") && !has_value(image, "mask_type", "cells")) continue;
+        const auto file = image.at("file").get<std::string>();
+        if (!std::filesystem::is_regular_file(description.parent_path() / file))
+          throw Error("its picture ", file, " is missing");
+        return file;
+      }
+      throw Error("it names no image with the channel ", channel, " and the mode ", mode);
+    };
+    for (size_t i = 0; i < entry.stains.size(); ++i) {
+      entry.stains[i] = find(kStainChannels[i], "raw");
+      entry.masks[i] = find(kMaskChannels[i], "mask");
+    }
+    return entry;
+  } catch (const std::exception& error) {
+    throw Error("cannot use the patch ", description.string(), ": ", error.what());
+  }
+}
+
+}  // namespace scanstain

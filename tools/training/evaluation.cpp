@@ -1,0 +1,219 @@
+#include "tools/training/evaluation.h"
+
+#include "common/error.h"
+#include "model/architectures.h"
+
+namespace scanstain {
+namespace {
+
+constexpr size_t kShownSamples = 6, kReplacedPatches = 128;
+
+/// The mean of the finite values.
+struct Mean {
+  double sum = 0, count = 0;
+
+  void add(double value) {
+    if (std::isfinite(value)) sum += value, count += 1;
+  }
+  double value() const { return count > 0 ? sum / count : NAN; }
+};
+
+struct PatchFigures {
+  double real_mir, mir, psnr_db, ssim;
+  PairSums sums;
+};
+
+using PatchKey = std::tuple<int, int, int>;  // image, y, x
+
+struct Findings {
+  std::map<PatchKey, std::array<PatchFigures, 2>> patches;
+  std::vector<JudgedCell> cells;
+  /// A choice that owes nothing to the model: whole patches with CD8+ cells first, and then by a hash of their places.
+  std::map<std::tuple<bool, bool, uint32_t, PatchKey>, VirtualPatch> chosen;
+};
+
+ImageF read_clipped(const StainedSet& set, int image, int channel, const Rect& rect) {
+  ImageF plane = set.read(image, channel, rect);
+  for (float& value : plane.pixels) value = std::min(value, 1.F);
+  return plane;
+}
+
+PatchFigures compare(const ImageF& real, const ImageF& generated, const Image<uint8_t>& mask) {
+  PatchFigures figures{masked_intensity_ratio(real, mask), masked_intensity_ratio(generated, mask),
+                       peak_signal_to_noise_db(real, generated), structural_similarity(real, generated)};
+  for (size_t i = 0; i < real.pixels.size(); ++i) figures.sums.add(real.pixels[i], generated.pixels[i]);
+  return figures;
+}
+
+void add_patch(const StainedSet& set, const VirtualPatch& patch, std::mutex& mutex, Findings& findings) {
+  const Rect& rect = patch.stains[kCd3].rect;
+  std::array<PatchFigures, 2> figures;
+  for (const Stain stain : kStains)
+    figures.at(stain) =
+        compare(read_clipped(set, patch.image, channel_of(stain), rect), patch.stains.at(stain), patch.masks.at(stain));
+  const PatchKey key{patch.image, rect.y, rect.x};
+  const std::lock_guard lock(mutex);
+  findings.patches[key] = figures;
+  findings.chosen[{!(figures[kCd8].real_mir > 0), std::min(rect.width, rect.height) < kPaperPatchPx,
+                   hashed_bits(hashed_bits(patch.image, rect.y), rect.x), key}] = patch;
+  if (findings.chosen.size() > kReplacedPatches) findings.chosen.erase(std::prev(findings.chosen.end()));
+}
+
+void add_pixel_figures(const Findings& findings, Stain stain, StainFigures& result) {
+  Mean real_mir, mir, relative_mir, psnr_db, ssim;
+  PairSums sums;
+  for (const auto& [key, both] : findings.patches) {
+    const PatchFigures& patch = both.at(stain);
+    real_mir.add(patch.real_mir);
+    mir.add(patch.mir);
+    relative_mir.add(patch.mir / patch.real_mir);
+    psnr_db.add(patch.psnr_db);
+    ssim.add(patch.ssim);
+    sums.add(patch.sums);
+  }
+  result = {real_mir.value(),     mir.value(),
+            relative_mir.value(), 1 - relative_mir.count / static_cast<double>(findings.patches.size()),
+            sums.pearson(),       psnr_db.value(),
+            ssim.value()};
+}
+
+std::array<bool, 2> calls(const JudgedCell& cell, const CellThresholds& thresholds) {
+  const bool cd3 = cell.scores[kCd3] >= thresholds.cd3;
+  return {cd3, cd3 && cell.scores[kCd8] >= thresholds.cd8};
+}
+
+void fit_thresholds(const std::vector<JudgedCell>& cells, CellThresholds& thresholds) {
+  for (const Stain stain : kStains) {
+    std::vector<double> scores;
+    size_t positives = 0;
+    for (const JudgedCell& cell : cells) {
+      positives += cell.positive.at(stain) ? 1 : 0;
+      if (stain == kCd3 || calls(cell, thresholds)[kCd3]) scores.push_back(cell.scores.at(stain));
+    }
+    (stain == kCd3 ? thresholds.cd3 : thresholds.cd8) = threshold_for_count(std::move(scores), positives);
+  }
+}
+
+std::vector<RegionCounts> count_regions(const StainedSet& set, const std::vector<JudgedCell>& cells,
+                                        const CellThresholds& thresholds) {
+  std::map<PatchKey, RegionCounts> regions;
+  for (const JudgedCell& cell : cells) {
+    const StainedSet::Member& member = set.members[cell.image];
+    const int column = floor_int(cell.x_px * set.pixel_um / Evaluation::kRegionUm);
+    const int row = floor_int(cell.y_px * set.pixel_um / Evaluation::kRegionUm);
+    RegionCounts& region = regions[{set.is_patches() ? member.slide : cell.image, row, column}];
+    if (region.cells++ == 0) region = {member.name, column * Evaluation::kRegionUm, row * Evaluation::kRegionUm, 1};
+    for (const Stain stain : kStains) {
+      region.real.at(stain) += cell.positive.at(stain) ? 1 : 0;
+      region.called.at(stain) += calls(cell, thresholds).at(stain) ? 1 : 0;
+    }
+  }
+  std::vector<RegionCounts> result;
+  for (auto& [key, region] : regions) result.push_back(std::move(region));
+  return result;
+}
+
+void add_cell_figures(const std::vector<JudgedCell>& cells, const Evaluation& evaluation, Stain stain,
+                      StainFigures& result) {
+  std::vector<ScoredCell> scored;
+  double right = 0, real = 0, called = 0, miscounted = 0;
+  for (const JudgedCell& cell : cells) {
+    scored.push_back({cell.scores.at(stain), cell.positive.at(stain)});
+    right += cell.positive.at(stain) && calls(cell, evaluation.thresholds).at(stain) ? 1 : 0;
+  }
+  for (const RegionCounts& region : evaluation.regions) {
+    real += static_cast<double>(region.real.at(stain));
+    called += static_cast<double>(region.called.at(stain));
+    miscounted += static_cast<double>(std::abs(region.called.at(stain) - region.real.at(stain)));
+  }
+  result.ranking = ranking_quality(std::move(scored));
+  result.f1 = real > 0 ? 2 * right / (real + called) : NAN;
+  result.count_bias = real > 0 ? called / real - 1 : NAN;
+  result.region_error = real > 0 ? miscounted / real : NAN;
+  result.real_cells = std::llround(real);
+  result.called_cells = std::llround(called);
+}
+
+Replacements replace_cd3(const StainedSet& set, const Findings& findings, const Network& network,
+                         const EngineOptions& engine, Progress& progress) {
+  const Network replaceable = with_replaceable_cd3(network);
+  const auto plan = candidate_backends(engine).front()->plan(replaceable, {1, kPaperPatchPx, kPaperPatchPx, 2});
+  const auto session = plan->open_session(engine.threads);
+  const auto window_of = [](const VirtualPatch& patch) {
+    return Rect{patch.stains[kCd3].rect.x, patch.stains[kCd3].rect.y, kPaperPatchPx, kPaperPatchPx};
+  };
+  Mean own, real, other_real, noise;
+  progress.begin("replacing CD3", std::ssize(findings.chosen));
+  const VirtualPatch* other = &findings.chosen.rbegin()->second;
+  for (const auto& entry : findings.chosen) {
+    const VirtualPatch& patch = entry.second;
+    const Rect window = window_of(patch), rect = patch.stains[kCd3].rect;
+    const ImageF nuclear = read_clipped(set, patch.image, kNuclearChannel, window);
+    const double real_mir =
+        masked_intensity_ratio(read_clipped(set, patch.image, channel_of(kCd8), rect), patch.masks[kCd8]);
+    // Adds the result to a mean, and returns the generator's own CD3.
+    const auto run = [&](const ImageF& cd3, Mean& mean) {
+      for (size_t i = 0; i < nuclear.pixels.size(); ++i) {
+        session->input()[2 * i] = nuclear.pixels[i];
+        session->input()[2 * i + 1] = cd3.pixels[i];
+      }
+      const std::span<const float> output = session->run({2, -1});
+      std::array stains{ImageF(window), ImageF(window)};
+      for (size_t i = 0; i < output.size(); ++i) stains.at(i % 2).pixels[i / 2] = (output[i] + 1) / 2;
+      mean.add(masked_intensity_ratio(stains[kCd8].cropped(rect), patch.masks[kCd8]) / real_mir);
+      return stains[kCd3];
+    };
+    if (real_mir > 0) {
+      run(run(read_clipped(set, patch.image, channel_of(kCd3), window), real), own);
+      if (other != &patch) run(read_clipped(set, other->image, channel_of(kCd3), window_of(*other)), other_real);
+      ImageF normal(window);
+      Random random(std::get<2>(entry.first));
+      for (float& value : normal.pixels) value = (random.bell() + 1) / 2;
+      run(normal, noise);
+    }
+    other = &patch;
+    progress.advance(1);
+  }
+  return {static_cast<int>(own.count), own.value(), real.value(), other_real.value(), noise.value()};
+}
+
+}  // namespace
+
+Evaluation evaluate_model(const StainedSet& set, const std::vector<Part>& parts, const Model& model,
+                          const Model& nucleus_model, Thresholds thresholds, const EngineOptions& engine,
+                          ThreadPool& pool, Progress& progress) {
+  Findings findings;
+  std::mutex mutex;
+  const StainVisitor visitor{[&](const VirtualPatch& patch) { add_patch(set, patch, mutex, findings); },
+                             [&](const std::vector<JudgedCell>& cells) {
+                               const std::lock_guard lock(mutex);
+                               findings.cells.insert(findings.cells.end(), cells.begin(), cells.end());
+                             }};
+  set.stain(parts, model, nucleus_model, engine, visitor, pool, progress);
+  if (findings.patches.empty()) throw Error("the images show no tissue to measure the model on");
+
+  Evaluation result{std::ssize(findings.patches), std::ssize(findings.cells), model.cell_thresholds,
+                    set.truth(model.cell_thresholds)};
+  if (thresholds == Thresholds::kFitted) fit_thresholds(findings.cells, result.thresholds);
+  result.regions = count_regions(set, findings.cells, result.thresholds);
+  for (const Stain stain : kStains) {
+    add_pixel_figures(findings, stain, result.stains.at(stain));
+    add_cell_figures(findings.cells, result, stain, result.stains.at(stain));
+  }
+  if (second_encoder_tensor(model.network.graph))
+    result.replacements = replace_cd3(set, findings, model.network, engine, progress);
+  for (const auto& entry : findings.chosen) {
+    if (result.samples.size() == kShownSamples) break;
+    const VirtualPatch& patch = entry.second;
+    const Rect& rect = patch.stains[kCd3].rect;
+    const auto real = [&](int channel) { return read_clipped(set, patch.image, channel, rect); };
+    result.samples.push_back(
+        {text(set.members[patch.image].name, ", ", std::lround(rect.width * set.pixel_um), " µm wide"),
+         real(kNuclearChannel),
+         {real(channel_of(kCd3)), real(channel_of(kCd8))},
+         patch.stains});
+  }
+  return result;
+}
+
+}  // namespace scanstain
