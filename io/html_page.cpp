@@ -76,7 +76,7 @@ std::string grid(const std::string& heading, const std::vector<std::vector<std::
 }
 
 std::string chart(const std::string& caption, const std::vector<std::pair<double, double>>& points, double last_x) {
-  constexpr double kLeft = 56, kRight = 354, kTop = 8, kBottom = 178;
+  constexpr double kLeft = 66, kRight = 354, kTop = 8, kBottom = 178;
   if (points.empty()) return {};
   double low = points.front().second, high = low;
   for (const auto& [x, y] : points) low = std::min(low, y), high = std::max(high, y);

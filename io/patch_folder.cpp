@@ -21,9 +21,12 @@ Image16 read_png(const Path& path) {
   if ((header.format & PNG_FORMAT_FLAG_LINEAR) != 0) throw Error("it has 16 bits, and patches have 8");
   if (std::max(header.width, header.height) > kLargestSidePx)
     throw Error("it is over ", kLargestSidePx, " pixels a side");
-  header.format = PNG_FORMAT_GRAY;
+  // A palette only says how to show the stored numbers, which are the intensities or the labels.
+  header.format = (header.format & PNG_FORMAT_FLAG_COLORMAP) != 0 ? PNG_FORMAT_RGBA_COLORMAP : PNG_FORMAT_GRAY;
+  std::array<uint32_t, 256> palette{};
   Image<uint8_t> picture({0, 0, static_cast<int>(header.width), static_cast<int>(header.height)});
-  if (png_image_finish_read(&header, nullptr, picture.pixels.data(), 0, nullptr) == 0) throw Error(header.message);
+  if (png_image_finish_read(&header, nullptr, picture.pixels.data(), 0, palette.data()) == 0)
+    throw Error(header.message);
   return picture.cropped<uint16_t>(picture.rect);
 }
 

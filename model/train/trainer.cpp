@@ -26,9 +26,7 @@ Trainer::Trainer(TrainingDevice& device, Team& hosts, const Recipe& recipe, Samp
   // A run may move between a GPU and a CPU, and only the first scales its losses.
   const float own_scale = step_.counters.loss_scale;
   step_.counters = *start.counters;
-  if (own_scale == 1) step_.counters.loss_scale = 1;
-  if (own_scale > 1 && step_.counters.loss_scale == 1 && step_.counters.clean_steps == 0)
-    step_.counters.loss_scale = own_scale;
+  if (own_scale == 1 || step_.counters.loss_scale == 1) step_.counters.loss_scale = own_scale;
 }
 
 Batch Trainer::draw(int step) {

@@ -1,3 +1,6 @@
+#include <barrier>
+
+#include "common/thread_pool.h"
 #include "cuda/device_training.h"
 #include "cuda/gpu_backends.h"
 #include "cuda/kernels/training_arguments.h"
@@ -10,6 +13,43 @@ namespace scanstain::testing {
 namespace {
 
 using gpu::emulator::EmulatedDevice;
+
+/// Stands in for NCCL between two threads: its calls are recorded, and run in their turn.
+class StreamTeam final : public Team {
+ public:
+  struct Meeting {
+    std::barrier<> barrier{2};
+    std::array<std::vector<float>, 2> offers;
+  };
+
+  StreamTeam(int rank, Meeting& meeting, gpu::Stream& stream) : rank_(rank), meeting_(meeting), stream_(stream) {}
+  int rank() const override { return rank_; }
+  int size() const override { return 2; }
+  void sum(float* values, size_t count) override {
+    exchange(values, count,
+             [=](const float* other) { std::transform(values, values + count, other, values, std::plus()); });
+  }
+  void gather(void* all, size_t part_bytes) override {
+    const size_t count = part_bytes / sizeof(float);
+    auto* values = static_cast<float*>(all);
+    exchange(values + rank_ * count, count,
+             [=, this](const float* other) { std::copy_n(other, count, values + (1 - rank_) * count); });
+  }
+
+ private:
+  void exchange(const float* own, size_t count, const std::function<void(const float*)>& take) {
+    gpu::emulator::enqueue_on(stream_, [=, this] {
+      meeting_.offers.at(rank_).assign(own, own + count);
+      meeting_.barrier.arrive_and_wait();
+      take(meeting_.offers.at(1 - rank_).data());
+      meeting_.barrier.arrive_and_wait();
+    });
+  }
+
+  int rank_;
+  Meeting& meeting_;
+  gpu::Stream& stream_;
+};
 
 void check_training(TrainingDevice& device) {
   Team alone;
@@ -53,6 +93,35 @@ TEST_CASE("a step gives the same bits in either order of blocks and warps", "[em
     results.push_back(step.read(true));
   }
   for (const auto& [name, array] : results[0]) CHECK(array.values == results[1].at(name).values);
+}
+
+TEST_CASE("two emulated GPUs find the gradients that one does", "[emulated-training]") {
+  const Recipe recipe = small_recipes().front();
+  Batch whole;
+  const auto gradient_of = [&](const gpu::TeamFactory& join, int rank) {
+    const auto device = gpu::make_training_device(std::make_shared<EmulatedDevice>(), join);
+    TrainingStep step(*device, recipe);
+    step.write(recipe.initial_weights());
+    step.counters.loss_scale = 64;
+    if (!join) whole = small_batch(step, 0);
+    Batch batch = step.empty_batch();
+    std::copy_n(&whole.inputs[rank * batch.inputs.size()], batch.inputs.size(), batch.inputs.begin());
+    std::copy_n(&whole.targets[rank * batch.targets.size()], batch.targets.size(), batch.targets.begin());
+    step.run(batch, {1e-3F, 0.5F});
+    return step.read_gradients();
+  };
+  const Arrays expected = gradient_of({}, 0);
+  StreamTeam::Meeting meeting;
+  std::array<Arrays, 2> found;
+  ThreadPool(2).run(2, [&](int rank, int) {
+    found.at(rank) =
+        gradient_of([&](gpu::Stream& stream) { return std::make_unique<StreamTeam>(rank, meeting, stream); }, rank);
+  });
+  for (const auto& [name, array] : expected) {
+    CAPTURE(name);
+    CHECK(found[0].at(name).values == found[1].at(name).values);
+    CHECK(relative_l2_error(found[0].at(name).values, array.values) < 5e-3);
+  }
 }
 
 TEST_CASE("a step that overflows FP16 changes no weight and lowers the loss scale", "[emulated-training]") {

@@ -9,15 +9,15 @@ import numpy as np
 SIDE_PX = 128
 
 
-def write_png(path, pixels):
+def write_png(path, pixels, with_palette=False):
     def chunk(kind, body):
         return struct.pack(">I", len(body)) + kind + body + struct.pack(">I", zlib.crc32(kind + body))
 
     rows = b"".join(b"\0" + row.tobytes() for row in pixels.astype(np.uint8))
-    header = struct.pack(">IIBBBBB", pixels.shape[1], pixels.shape[0], 8, 0, 0, 0, 0)
-    path.write_bytes(
-        b"\x89PNG\r\n\x1a\n" + chunk(b"IHDR", header) + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b"")
-    )
+    parts = chunk(b"IHDR", struct.pack(">IIBBBBB", *pixels.shape[::-1], 8, 3 if with_palette else 0, 0, 0, 0))
+    if with_palette:  # in which the background is white
+        parts += chunk(b"PLTE", bytes(255 - index // 3 for index in range(3 * 256)))
+    path.write_bytes(b"\x89PNG\r\n\x1a\n" + parts + chunk(b"IDAT", zlib.compress(rows)) + chunk(b"IEND", b""))
 
 
 def draw_patch(random):
@@ -49,7 +49,7 @@ def write_patches(folder, slides, count, seed=0):
                     {"file": f"{index} {channel}.png", "channel": channel, "mode": "mask" if is_mask else "raw"}
                 )
                 images[-1] |= {"mask_type": "cells"} if is_mask else {}
-                write_png(folder / slide / images[-1]["file"], pixels * (index < count))
+                write_png(folder / slide / images[-1]["file"], pixels * (index < count), is_mask and index % 2)
             patch = {"x": index * SIDE_PX, "y": 0, "w": SIDE_PX, "h": SIDE_PX, "images": images}
             (folder / slide / f"{index}.json").write_text(json.dumps(patch))
             lines.append(f"{slide}/{index}.json")

@@ -6,7 +6,7 @@ import subprocess
 import numpy as np
 import pytest
 import tifffile
-from conftest import PROGRAM, Result, refusal, save, shared, succeed
+from conftest import PROGRAM, Result, refusal, save, shared
 
 
 def test_layout_of_the_file_does_not_change_the_cells(nuclear, stained, tmp_path):

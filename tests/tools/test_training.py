@@ -130,6 +130,8 @@ def test_fine_tuning_starts_from_the_model(trained, small_slide, tmp_path):
     succeed("train", small_slide, "-o", model, "--from", trained, "--steps", 0)
     assert np.array_equal(arrays_of(model)["decode.0.conv.weight"], before)
     assert "count bias 0.0%" in card_of(model)["Validation, CD3"]
+    succeed("train", small_slide, "-o", model, "--from", "starter", "--steps", 0)
+    assert "Orion CRC01" in card_of(model)["Earlier data"]
     assert "another generator" in refusal("train", small_slide, "-o", model, "--from", trained, "--recipe", "MCD")
 
 
@@ -167,6 +169,7 @@ def test_bad_input_is_refused_before_training(small_slide, tmp_path):
         assert cause in message
         assert "training  " not in message
         assert not list(model.parent.glob("*"))
+    assert "named like a slide" in refusal("train", small_slide, "-o", tmp_path / "b.ome.tif")
 
 
 def test_a_stain_that_collapses_stops_the_run(small_slide, tmp_path):

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the full-size generator or a training step beside the peers, or whole synthetic slides from file to finished outputs."""
+"""Times the generator or a training step beside the peers, or whole synthetic slides from file to finished outputs."""
 
 import argparse
 import json

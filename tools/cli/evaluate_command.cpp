@@ -4,6 +4,7 @@
 #include "tools/cli/commands.h"
 #include "tools/cli/console_progress.h"
 #include "tools/training/evaluation_report.h"
+#include "tools/training/training_job.h"
 
 namespace scanstain {
 namespace {
@@ -16,9 +17,7 @@ struct EvaluateArguments {
 };
 
 void evaluate(const EvaluateArguments& arguments) {
-  const bool is_starter = arguments.model == "starter" && !std::filesystem::exists(arguments.model);
-  const Model model =
-      checked_kind(chosen_model(is_starter ? "" : arguments.model, ModelKind::kStain), ModelKind::kStain, "MODEL");
+  const Model model = checked_kind(model_or_starter(arguments.model, ModelKind::kStain), ModelKind::kStain, "MODEL");
   const Model nucleus_model =
       checked_kind(chosen_model(arguments.nucleus_model, ModelKind::kNuclei), ModelKind::kNuclei, "--nucleus-model");
   OutputFiles files(arguments.folder, arguments.data.paths());

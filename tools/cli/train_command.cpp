@@ -62,7 +62,8 @@ void add_recipe_options(CLI::App& command, TrainingJob& job) {
                   "How hard two shifted views of a crop are made to agree (default: 6; 0)")
       ->check(within(0, 100));
   command.add_option("--seed", job.seed, "The same seed gives the same model (default: 1)")->check(within(0, 1e9));
-  command.add_option("--from", job.start_model, "Fine-tune this model; with --steps 0, only fit its thresholds");
+  command.add_option("--from", job.start_model,
+                     "Fine-tune this model, or starter; with --steps 0, only fit its thresholds");
   command.add_option("--teacher", job.teacher, "Distil this model: mix its stains into the targets");
   command.add_option("--teacher-share", job.teacher_share, "The teacher's share of a target (default: 0.5)")
       ->check(within(0, 1))

@@ -1,6 +1,5 @@
 #include "tools/training/ranks.h"
 
-#include <algorithm>
 #include <cstdlib>
 
 #include "common/error.h"
@@ -49,10 +48,10 @@ class MpiTeam final : public Team {
 }  // namespace
 
 std::unique_ptr<Team> join_ranks() {
-  // What Open MPI, MPICH and Slurm's PMIx set for the processes that they start.
-  const auto variables = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "PMIX_RANK"};
-  if (std::none_of(variables.begin(), variables.end(), [](const char* name) { return std::getenv(name) != nullptr; }))
-    return std::make_unique<Team>();
+  // Open MPI sets the first for the processes that it starts, and MPICH the second.
+  const char* size = std::getenv("OMPI_COMM_WORLD_SIZE");
+  if (size == nullptr) size = std::getenv("PMI_SIZE");
+  if (size == nullptr || std::string_view(size) == "1") return std::make_unique<Team>();
 #ifdef SCANSTAIN_WITH_MPI
   return std::make_unique<MpiTeam>();
 #else

@@ -91,7 +91,8 @@ class TrainingView {
 ModelCard train_stain_model(const TrainingJob& job, Team& hosts, Progress& progress) {
   const std::optional<Model> start = job.load_start(ModelKind::kStain);
   std::optional<Model> teacher;
-  if (!job.teacher.empty()) teacher = checked_kind(load_model(job.teacher), ModelKind::kStain, "--teacher");
+  if (!job.teacher.empty())
+    teacher = checked_kind(model_or_starter(job.teacher, ModelKind::kStain), ModelKind::kStain, "--teacher");
   const Model nucleus_model =
       checked_kind(chosen_model(job.nucleus_model, ModelKind::kNuclei), ModelKind::kNuclei, "--nucleus-model");
   Recipe recipe = choose_recipe(job, start);
@@ -128,10 +129,15 @@ ModelCard train_stain_model(const TrainingJob& job, Team& hosts, Progress& progr
   if (teacher) measured.emplace_back("Teacher", taught + '.');
   measured.emplace_back(
       "Thresholds", "Set so that the counts on the validation images, which were kept out of training, are unbiased.");
-  for (const Stain stain : kStains)
+  std::string warnings;
+  for (const Stain stain : kStains) {
+    const char* role = kChannelRoles.at(channel_of(stain));
+    if (run.ended_black(stain)) warnings += text(" The virtual ", role, " was black when training ended.");
     if (evaluation.stains.at(stain).real_cells == 0)
-      measured.emplace_back("Warning", text("No validation cell is really ", kChannelRoles.at(channel_of(stain)),
-                                            "+, so this model calls none; see --positive-level and --hold-out-every."));
+      warnings += text(" No validation cell is really ", role,
+                       "+, so this model calls none; see --positive-level and --hold-out-every.");
+  }
+  if (!warnings.empty()) measured.emplace_back("Warning", warnings.substr(1));
   for (auto& entry : card_entries(evaluation)) measured.push_back(std::move(entry));
   model.card = job.card("Predicts CD3 and CD8 from a nuclear stain.", recipe, start, measured);
   run.finish(model, evaluation_sections(evaluation));

@@ -52,12 +52,16 @@ std::unique_ptr<StainedSet> open_stained_set(const DataChoices& choices, const c
   return open_patch_set(folders, choices.pixel_size_um.value_or(kPaperPixelUm), pool);
 }
 
+bool is_tiff_name(const Path& path) {
+  static const std::regex visible_tiff(R"([^.].*\.(tiff?|btf))", std::regex::icase);
+  return std::regex_match(path.filename().string(), visible_tiff);
+}
+
 std::vector<Path> tiff_files(const Path& path) {
   if (!std::filesystem::is_directory(path)) return {path};
-  const std::regex visible_tiff(R"([^.].*\.(tiff?|btf))", std::regex::icase);
   std::vector<Path> files;
   for (const auto& entry : std::filesystem::directory_iterator(path))
-    if (std::regex_match(entry.path().filename().string(), visible_tiff)) files.push_back(entry.path());
+    if (is_tiff_name(entry.path())) files.push_back(entry.path());
   if (files.empty()) throw Error("the folder ", path.string(), " has no TIFF files");
   std::sort(files.begin(), files.end());
   return files;

@@ -99,6 +99,8 @@ std::unique_ptr<StainedSet> open_stained_set(const DataChoices& choices, const c
 std::unique_ptr<StainedSet> open_slide_set(const DataChoices& choices, const Path& scratch_folder);
 std::unique_ptr<StainedSet> open_patch_set(const std::vector<Path>& folders, double pixel_size_um, ThreadPool& pool);
 
+/// Hidden files do not count.
+bool is_tiff_name(const Path& path);
 /// A folder's TIFF files in order of name, or the file itself. Throws if a folder has none.
 std::vector<Path> tiff_files(const Path& path);
 

@@ -5,13 +5,17 @@
 
 namespace scanstain {
 
+Model model_or_starter(const Path& path, ModelKind kind) {
+  return path == "starter" && !std::filesystem::exists(path) ? starter_model(kind) : load_model(path);
+}
+
 std::optional<Model> TrainingJob::load_start(ModelKind kind) const {
   if (start_model.empty()) {
     if (steps == 0) throw Error("--steps 0 only fits the thresholds of the model given with --from");
     return std::nullopt;
   }
   if (filters || norm) throw Error("--filters and --norm cannot change the model given with --from");
-  return checked_kind(load_model(start_model), kind, "--from");
+  return checked_kind(model_or_starter(start_model, kind), kind, "--from");
 }
 
 Recipe TrainingJob::adjusted(Recipe chosen) const {
@@ -42,8 +46,10 @@ ModelCard TrainingJob::card(const std::string& purpose, const Recipe& used, cons
   if (!credit.empty()) entries.emplace_back("Data", credit);
   if (start) {
     entries.emplace_back("Started from", text(start->name, ", SHA-256 ", start->sha256, '.'));
+    std::string credits;
     for (const auto& [heading, body] : start->card)
-      if (heading == "Data" || heading == "Earlier data") entries.emplace_back("Earlier data", body);
+      if (heading == "Data" || heading == "Earlier data") credits += ' ' + body;
+    if (!credits.empty()) entries.emplace_back("Earlier data", credits.substr(1));
   }
   entries.insert(entries.end(), measured.begin(), measured.end());
   entries.emplace_back(

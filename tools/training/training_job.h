@@ -42,6 +42,9 @@ struct TrainingJob {
                  const ModelCard& measured) const;
 };
 
+/// The word "starter" names the built-in model, unless a file has that name.
+Model model_or_starter(const Path& path, ModelKind kind);
+
 /// These train on every rank of `hosts`. The first rank writes the model and the page, and returns the model's card.
 ModelCard train_stain_model(const TrainingJob& job, Team& hosts, Progress& progress);
 /// Each input is a folder with images/ and masks/ that hold files of the same names.

@@ -59,6 +59,8 @@ TrainingRun::TrainingRun(const TrainingJob& job, const Recipe& recipe, const std
       files_(job.scratch_folder(), job.data.paths()),
       device_(open_training_device(job.engine, hosts)) {
   share_of_batch(recipe, hosts.size());
+  if (is_tiff_name(job.output))
+    throw Error("-o ", job.output.string(), " is named like a slide; name a model file, such as my.model");
   if (is_leader()) model_file_ = &files_.create(job.output.filename());
   const Path path = job.checkpoint_path();
   if (job.restart || !std::filesystem::exists(path)) return;
@@ -79,7 +81,8 @@ void TrainingRun::write_file(const Path& path, std::string_view bytes) const {
 
 void TrainingRun::write_page(const std::string& status, const std::string& sections, bool is_running) const {
   if (is_leader())
-    write_file(job_.page_path(), html::start("Training " + job_.name, options_ + '.', is_running ? kPageEveryS : 0) +
+    write_file(job_.page_path(), html::start("Training " + job_.output.filename().string(), "Recipe: " + options_ + '.',
+                                             is_running ? kPageEveryS : 0) +
                                      html::notice(status) + curves_ + sections + "</html>\n");
 }
 
@@ -175,6 +178,7 @@ Network TrainingRun::train(const Recipe& recipe, const Sampler& sampler, const s
     throw;
   }
   update_curves(trainer, recipe);
+  black_steps_ = trainer.state().black_steps;
   return trainer.generator();
 }
 

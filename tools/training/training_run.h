@@ -22,6 +22,8 @@ class TrainingRun {
   /// If it is cancelled, it saves a checkpoint first.
   Network train(const Recipe& recipe, const Sampler& sampler, const std::string& data);
 
+  /// Whether the stain was black when training ended, though not for long enough to stop it.
+  bool ended_black(Stain stain) const { return black_steps_.at(stain) > 0; }
   bool is_leader() const { return hosts_.rank() == 0; }
   /// Writes the model, completes the page with `sections`, and removes the checkpoint.
   void finish(const Model& model, const std::string& sections = {});
@@ -42,6 +44,7 @@ class TrainingRun {
   File* model_file_ = nullptr;
   std::unique_ptr<TrainingDevice> device_;
   std::optional<Checkpoint> resumed_;
+  std::array<int, 2> black_steps_{};
   std::string curves_;  // a part of the page
 };
 
