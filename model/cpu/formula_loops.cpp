@@ -33,6 +33,12 @@ double run_all(const Formula& formula, int count, ThreadPool& pool) {
   return std::accumulate(sums.begin(), sums.end(), 0.0);
 }
 
+SCANSTAIN_VECTORISED void finish_row(const formulas::MatrixProduct product, int row, const float* sums) {
+  float* result = product.result + static_cast<ptrdiff_t>(row) * product.columns;
+#pragma omp simd
+  for (int column = 0; column < product.columns; ++column) result[column] = product.finish(row, column, sums[column]);
+}
+
 /// An element at a time would be many times slower than the convolutions' kernel.
 double run_all(const formulas::MatrixProduct& product, int count, ThreadPool& pool) {
   constexpr int kTaskRows = 96;
@@ -48,9 +54,7 @@ double run_all(const formulas::MatrixProduct& product, int count, ThreadPool& po
     const int first = task * kTaskRows, end = std::min(rows, first + kTaskRows);
     multiply({end - first, columns, depth, product.a + static_cast<ptrdiff_t>(first) * depth, depth, 1, b.pixels.data(),
               panel_columns(), b.rect.width, &sums.at(0, first), b.rect.width});
-    for (int row = first; row < end; ++row)
-      for (int column = 0; column < columns; ++column)
-        product.result[row * columns + column] = product.finish(row, column, sums.at(column, row));
+    for (int row = first; row < end; ++row) finish_row(product, row, &sums.at(0, row));
   });
   return 0;
 }

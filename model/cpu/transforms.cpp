@@ -107,11 +107,15 @@ HWY_INLINE void gather_run(const float* source, ptrdiff_t channels, int fold, Ti
                            float slope, float* out, ptrdiff_t row_stride) {
   for (int i = 0; i < run.first; ++i) std::fill_n(out + i * row_stride, channels, 0.F);
   for (int i = run.end; i < count; ++i) std::fill_n(out + i * row_stride, channels, 0.F);
-  if (channels == 1) {
-    for (ptrdiff_t i = run.first; i < run.end; ++i)
-      out[i * row_stride] = std::max(source[run.pixel + i * fold], source[run.pixel + i * fold] * slope);
-    return;
-  }
+  const auto copy_few = [&]<int kChannels>(std::integral_constant<int, kChannels>) SCANSTAIN_INLINE_LAMBDA {
+    for (ptrdiff_t i = run.first; i < run.end; ++i) {
+      const float* in = source + (run.pixel + i * fold) * kChannels;
+      for (int c = 0; c < kChannels; ++c) out[i * row_stride + c] = std::max(in[c], in[c] * slope);
+    }
+  };
+  if (channels == 1) return copy_few(std::integral_constant<int, 1>());
+  if (channels == 2) return copy_few(std::integral_constant<int, 2>());
+  if (channels == 3) return copy_few(std::integral_constant<int, 3>());
   for (ptrdiff_t i = run.first; i < run.end; ++i) {
     const float* in = source + (run.pixel + i * fold) * channels;
     float* to = out + i * row_stride;
