@@ -12,6 +12,7 @@ Half* halves(const Tensor& tensor) { return as<Half>(tensor.memory); }
 
 Sources joined(const std::vector<Tensor>& tensors, float slope) {
   std::vector<std::pair<const Half*, int>> parts;
+  parts.reserve(tensors.size());
   for (const Tensor& tensor : tensors) parts.emplace_back(halves(tensor), tensor.shape.channels);
   return join_sources(parts, tensors.front().shape, slope);
 }

@@ -79,7 +79,7 @@ PatchEntry read_patch_entry(const Path& description) {
       for (const Json& image : patch.at("images")) {
         if (!has_value(image, "channel", channel) || !has_value(image, "mode", mode)) continue;
         if (has_value(image, "mode", "mask") && !has_value(image, "mask_type", "cells")) continue;
-        const auto file = image.at("file").get<std::string>();
+        auto file = image.at("file").get<std::string>();
         if (!std::filesystem::is_regular_file(description.parent_path() / file))
           throw Error("its picture ", file, " is missing");
         return file;

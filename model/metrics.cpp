@@ -25,9 +25,14 @@ RankingQuality ranking_quality(std::vector<ScoredCell> cells) {
 }
 
 double threshold_for_count(std::vector<double> scores, size_t count) {
+  std::sort(scores.begin(), scores.end(), std::greater());
+  if (count < scores.size()) {
+    const auto [first, end] = std::equal_range(scores.begin(), scores.end(), scores[count], std::greater());
+    const size_t without = first - scores.begin(), with = end - scores.begin();
+    count = count - without <= with - count ? without : with;
+  }
   if (count == 0 || scores.empty()) return 2;
   if (count >= scores.size()) return 0;
-  std::sort(scores.begin(), scores.end(), std::greater());
   return (scores[count - 1] + scores[count]) / 2;
 }
 

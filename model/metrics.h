@@ -18,7 +18,8 @@ struct RankingQuality {
 /// Equal scores share a rank. Both figures are NaN unless there are positives and negatives.
 RankingQuality ranking_quality(std::vector<ScoredCell> cells);
 
-/// The threshold that `count` of the scores reach, halfway between neighbours. Above 1 if the count is 0.
+/// The threshold that `count` of the scores reach, halfway between neighbours, or the nearest count that equal scores
+/// allow. Above 1 if the count is 0.
 double threshold_for_count(std::vector<double> scores, size_t count);
 
 /// The paper's masked intensity ratio: the mean inside the mask over the mean outside it. It is 0 where there is

@@ -23,7 +23,7 @@ std::string own_name(const std::string& name) {
   return text(encodes ? 'e' : 'd', is_first ? 1 : 2, '.', parts[4], parts[5] == "2" ? ".norm." : ".conv.", parts[6]);
 }
 
-Model convert(Arrays stored) {
+Model convert(Arrays&& stored) {
   Arrays weights;
   for (auto& [name, array] : stored)
     if (!weights.emplace(own_name(name), std::move(array)).second)

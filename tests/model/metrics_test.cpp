@@ -12,6 +12,9 @@ TEST_CASE("ranking figures and thresholds match worked examples", "[model]") {
   CHECK(std::isnan(ranking_quality({{1, false}}).auroc));
   CHECK(threshold_for_count({0.1, 0.9, 0.5, 0.3}, 2) == Approx(0.4));
   CHECK(threshold_for_count({0.1, 1.0}, 0) > 1);
+  CHECK(threshold_for_count({0, 0, 0.5, 0, 0}, 2) == Approx(0.25));
+  CHECK(threshold_for_count({0.5, 0.5, 0.5, 0.1}, 2) == Approx(0.3));
+  CHECK(threshold_for_count({0, 0, 0}, 1) > 1);
 }
 
 TEST_CASE("the masked intensity ratio follows the paper, black and empty cases included", "[model]") {

@@ -85,6 +85,16 @@ def test_several_slides_are_split_by_slide(small_slide, tmp_path):
     assert "1 of 3 file(s) from 2 slide(s), split by slide" in card_of(tmp_path / "a.model")["Trained on"]
 
 
+def test_a_validation_side_without_t_cells_does_not_silence_the_model(trained, small_slide, tmp_path):
+    pixels = tifffile.imread(small_slide)
+    pixels[1:, :, 440:] = np.median(pixels[1])
+    slide = save_stained(tmp_path / "a.ome.tif", pixels)
+    succeed("train", slide, "-o", tmp_path / "a.model", "--from", trained, "--steps", 0, "--hold-out-every", 20)
+    assert "all of the images" in card_of(tmp_path / "a.model")["Thresholds"]
+    figures = json.loads(succeed("evaluate", tmp_path / "a.model", slide, "-o", tmp_path, "--json"))["cd3"]
+    assert figures["called_cells"] == figures["real_cells"] > 0
+
+
 def stop_once_saved(arguments, checkpoint, number):
     before = checkpoint.read_bytes() if checkpoint.exists() else None
     with subprocess.Popen([PROGRAM, *map(str, arguments)], stderr=subprocess.PIPE, text=True) as process:

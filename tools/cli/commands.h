@@ -41,6 +41,7 @@ template <class Value>
 CLI::Option* add_choice(CLI::App& command, const std::string& name, std::optional<Value>& value,
                         const std::vector<std::pair<std::string, Value>>& choices, const std::string& help) {
   std::vector<std::string> names;
+  names.reserve(choices.size());
   for (const auto& choice : choices) names.push_back(choice.first);
   const auto set = [&value, choices](const std::string& given) {
     for (const auto& [word, meaning] : choices)

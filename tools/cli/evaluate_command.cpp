@@ -28,8 +28,8 @@ void evaluate(const EvaluateArguments& arguments) {
   {
     ConsoleProgress progress(arguments.quiet);
     set->load(model.pixel_size_um, model.range_rule, pool, progress);
-    evaluation = evaluate_model(*set, set->whole(), model, nucleus_model, Thresholds::kOfModel, arguments.engine, pool,
-                                progress);
+    evaluation =
+        evaluate_model(*set, set->whole(), model, nucleus_model, {false, false}, arguments.engine, pool, progress);
   }
   page.append(evaluation_page(model, evaluation));
   figures.append(evaluation_json(model, evaluation));

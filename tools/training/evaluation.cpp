@@ -82,16 +82,14 @@ std::array<bool, 2> calls(const JudgedCell& cell, const CellThresholds& threshol
   return {cd3, cd3 && cell.scores[kCd8] >= thresholds.cd8};
 }
 
-void fit_thresholds(const std::vector<JudgedCell>& cells, CellThresholds& thresholds) {
-  for (const Stain stain : kStains) {
-    std::vector<double> scores;
-    size_t positives = 0;
-    for (const JudgedCell& cell : cells) {
-      positives += cell.positive.at(stain) ? 1 : 0;
-      if (stain == kCd3 || calls(cell, thresholds)[kCd3]) scores.push_back(cell.scores.at(stain));
-    }
-    (stain == kCd3 ? thresholds.cd3 : thresholds.cd8) = threshold_for_count(std::move(scores), positives);
+void fit_threshold(const std::vector<JudgedCell>& cells, Stain stain, CellThresholds& thresholds) {
+  std::vector<double> scores;
+  size_t positives = 0;
+  for (const JudgedCell& cell : cells) {
+    positives += cell.positive.at(stain) ? 1 : 0;
+    if (stain == kCd3 || calls(cell, thresholds)[kCd3]) scores.push_back(cell.scores.at(stain));
   }
+  (stain == kCd3 ? thresholds.cd3 : thresholds.cd8) = threshold_for_count(std::move(scores), positives);
 }
 
 std::vector<RegionCounts> count_regions(const StainedSet& set, const std::vector<JudgedCell>& cells,
@@ -109,6 +107,7 @@ std::vector<RegionCounts> count_regions(const StainedSet& set, const std::vector
     }
   }
   std::vector<RegionCounts> result;
+  result.reserve(regions.size());
   for (auto& [key, region] : regions) result.push_back(std::move(region));
   return result;
 }
@@ -180,8 +179,8 @@ Replacements replace_cd3(const StainedSet& set, const Findings& findings, const 
 }  // namespace
 
 Evaluation evaluate_model(const StainedSet& set, const std::vector<Part>& parts, const Model& model,
-                          const Model& nucleus_model, Thresholds thresholds, const EngineOptions& engine,
-                          ThreadPool& pool, Progress& progress) {
+                          const Model& nucleus_model, Fitted fitted, const EngineOptions& engine, ThreadPool& pool,
+                          Progress& progress) {
   Findings findings;
   std::mutex mutex;
   const StainVisitor visitor{[&](const VirtualPatch& patch) { add_patch(set, patch, mutex, findings); },
@@ -194,7 +193,8 @@ Evaluation evaluate_model(const StainedSet& set, const std::vector<Part>& parts,
 
   Evaluation result{std::ssize(findings.patches), std::ssize(findings.cells), model.cell_thresholds,
                     set.truth(model.cell_thresholds)};
-  if (thresholds == Thresholds::kFitted) fit_thresholds(findings.cells, result.thresholds);
+  for (const Stain stain : kStains)
+    if (fitted.at(stain)) fit_threshold(findings.cells, stain, result.thresholds);
   result.regions = count_regions(set, findings.cells, result.thresholds);
   for (const Stain stain : kStains) {
     add_pixel_figures(findings, stain, result.stains.at(stain));

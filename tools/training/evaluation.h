@@ -47,14 +47,12 @@ struct Evaluation {
   std::vector<StainSample> samples;
 };
 
-enum class Thresholds {
-  kOfModel,
-  kFitted,  ///< So that as many cells are called positive as really are.
-};
+/// For each stain, whether its threshold is set so that as many cells are called positive as really are.
+using Fitted = std::array<bool, 2>;
 
 /// Throws if the parts show no tissue.
 Evaluation evaluate_model(const StainedSet& set, const std::vector<Part>& parts, const Model& model,
-                          const Model& nucleus_model, Thresholds thresholds, const EngineOptions& engine,
-                          ThreadPool& pool, Progress& progress);
+                          const Model& nucleus_model, Fitted fitted, const EngineOptions& engine, ThreadPool& pool,
+                          Progress& progress);
 
 }  // namespace scanstain

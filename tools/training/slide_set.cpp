@@ -194,6 +194,7 @@ class SlideSet final : public StainedSet {
                            .grown(ceil_int(radius_um / pixel_um))
                            .intersection(members[part.image].bounds);
     std::vector<JudgedCell> judged;
+    judged.reserve(cells.size());
     for (const Cell& cell : cells)
       judged.push_back(
           {part.image,

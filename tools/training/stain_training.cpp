@@ -121,21 +121,32 @@ ModelCard train_stain_model(const TrainingJob& job, Team& hosts, Progress& progr
   model.network = run.train(recipe, std::cref(sampler), text(set->fingerprint.load(), ' ', split.description));
   if (!run.is_leader()) return {};
 
-  const Evaluation evaluation =
-      evaluate_model(*set, split.validation, parse_model(serialise_model(model), "just trained"), nucleus_model,
-                     Thresholds::kFitted, job.engine, pool, progress);
-  model.cell_thresholds = evaluation.thresholds;
   ModelCard measured{{"Trained on", split.description}};
   if (teacher) measured.emplace_back("Teacher", taught + '.');
-  measured.emplace_back(
-      "Thresholds", "Set so that the counts on the validation images, which were kept out of training, are unbiased.");
+  model = parse_model(serialise_model(std::move(model)), "just trained");  // for its known answer
+  const auto measure = [&](const std::vector<Part>& parts, Fitted fitted) {
+    Evaluation found = evaluate_model(*set, parts, model, nucleus_model, fitted, job.engine, pool, progress);
+    model.cell_thresholds = found.thresholds;
+    return found;
+  };
+  Evaluation evaluation = measure(split.validation, {true, true});
+  std::string how = "Set so that the counts on the validation images, which were kept out of training, are unbiased.";
+  // Images without positives would give a model that calls none anywhere.
+  if (const Fitted unseen{evaluation.stains[kCd3].real_cells == 0, evaluation.stains[kCd8].real_cells == 0};
+      unseen[kCd8]) {
+    measure(set->whole(), unseen);
+    evaluation = measure(split.validation, {false, false});
+    how = unseen[kCd3]
+              ? "No validation cell is really CD3+, so both are set for unbiased counts over all of the images."
+              : how + " But no cell there is really CD8+, so CD8's is set on all of the images.";
+  }
+  measured.emplace_back("Thresholds", how);
   std::string warnings;
   for (const Stain stain : kStains) {
     const char* role = kChannelRoles.at(channel_of(stain));
     if (run.ended_black(stain)) warnings += text(" The virtual ", role, " was black when training ended.");
-    if (evaluation.stains.at(stain).real_cells == 0)
-      warnings += text(" No validation cell is really ", role,
-                       "+, so this model calls none; see --positive-level and --hold-out-every.");
+    if ((stain == kCd3 ? model.cell_thresholds.cd3 : model.cell_thresholds.cd8) > 1)
+      warnings += text(" This model calls no cell ", role, "+; see --positive-level.");
   }
   if (!warnings.empty()) measured.emplace_back("Warning", warnings.substr(1));
   for (auto& entry : card_entries(evaluation)) measured.push_back(std::move(entry));
