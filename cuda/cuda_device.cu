@@ -35,7 +35,11 @@ const auto kKernels = kernel_table<Entry>();
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cudaError_t (*)(Handle)>;
 
-Owned<cudaStream_t> create_stream() {
+/// The current GPU belongs to the thread, and one thread may drive two.
+void use_gpu(int gpu) { check(cudaSetDevice(gpu), "choose a GPU"); }
+
+Owned<cudaStream_t> create_stream(int gpu) {
+  use_gpu(gpu);
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
   return {stream, cudaStreamDestroy};
@@ -43,7 +47,7 @@ Owned<cudaStream_t> create_stream() {
 
 class CudaStream final : public Stream {
  public:
-  CudaStream() {
+  explicit CudaStream(int gpu) : gpu_(gpu) {
     cudaEvent_t event = nullptr;
     // Sleeping rather than spinning leaves a Jetson's few cores to the other workers.
     check(cudaEventCreateWithFlags(&event, cudaEventBlockingSync | cudaEventDisableTiming), "create an event");
@@ -63,6 +67,7 @@ class CudaStream final : public Stream {
   }
 
   void record(const std::function<void()>& enqueue) override {
+    use_gpu(gpu_);
     // Relaxed, because other workers allocate and run meanwhile, and cuDNN may allocate on a first call.
     check(cudaStreamBeginCapture(stream_.get(), cudaStreamCaptureModeRelaxed), "begin a graph");
     std::exception_ptr failure;
@@ -82,6 +87,7 @@ class CudaStream final : public Stream {
   }
 
   void replay() override {
+    use_gpu(gpu_);
     check(cudaGraphLaunch(executable_.get(), stream_.get()), "launch a graph");
     check(cudaEventRecord(finished_.get(), stream_.get()), "record an event");
     check(cudaEventSynchronize(finished_.get()), "run the network");
@@ -90,20 +96,22 @@ class CudaStream final : public Stream {
   void* handle() override { return stream_.get(); }
 
  private:
-  Owned<cudaStream_t> stream_ = create_stream();
+  int gpu_;
+  Owned<cudaStream_t> stream_ = create_stream(gpu_);
   Owned<cudaEvent_t> finished_{nullptr, cudaEventDestroy};
   Owned<cudaGraphExec_t> executable_{nullptr, cudaGraphExecDestroy};
 };
 
 class CudaDevice final : public Device {
  public:
-  CudaDevice() {
+  explicit CudaDevice(int gpu) : gpu_(gpu) {
     for (const Entry& entry : kKernels)
       check(cudaFuncSetAttribute(entry.function, cudaFuncAttributeMaxDynamicSharedMemorySize, entry.shared_bytes),
             "load the kernels on this GPU");
   }
 
   Memory allocate(size_t bytes) override {
+    use_gpu(gpu_);
     void* memory = nullptr;
     check(cudaMalloc(&memory, bytes), "allocate GPU memory");
     return {static_cast<std::byte*>(memory), cudaFree};
@@ -124,14 +132,16 @@ class CudaDevice final : public Device {
   }
 
   void copy(void* to, const void* from, size_t bytes) override {
+    use_gpu(gpu_);
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, copies_.get()), "copy");
     check(cudaStreamSynchronize(copies_.get()), "copy");
   }
 
-  std::unique_ptr<Stream> open_stream() override { return std::make_unique<CudaStream>(); }
+  std::unique_ptr<Stream> open_stream() override { return std::make_unique<CudaStream>(gpu_); }
 
  private:
-  Owned<cudaStream_t> copies_ = create_stream();
+  int gpu_;
+  Owned<cudaStream_t> copies_ = create_stream(gpu_);
 };
 
 }  // namespace
@@ -151,8 +161,7 @@ std::shared_ptr<Device> open_cuda_device(int index) {
   if (const char* problem = gpu_problem()) throw Error("there is no usable GPU: ", problem, "; use --backend cpu");
   int count = 1;
   check(cudaGetDeviceCount(&count), "count the GPUs");
-  check(cudaSetDevice(index % count), "choose a GPU");
-  return std::make_shared<CudaDevice>();
+  return std::make_shared<CudaDevice>(index % count);
 }
 
 }  // namespace scanstain::gpu

@@ -52,7 +52,7 @@ class Device {
 
 /// Why no GPU can be used, or null if one can.
 const char* gpu_problem();
-/// `index` counts round the GPUs that are visible, and makes one this thread's.
+/// `index` counts round the GPUs that are visible.
 std::shared_ptr<Device> open_cuda_device(int index = 0);
 
 }  // namespace scanstain::gpu

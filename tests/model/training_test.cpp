@@ -1,3 +1,5 @@
+#include <hwy/targets.h>
+
 #include "model/architectures.h"
 #include "model/cpu/cpu_training.h"
 #include "model/cpu/weight_matrices.h"
@@ -76,7 +78,12 @@ TEST_CASE("three steps give the authors' losses and gradients", "[training]") {
 TEST_CASE("gradients match finite differences and the plain definition", "[training]") {
   for (const OperationCase& test : operation_cases()) {
     CAPTURE(test.name);
-    CHECK(gradient_error(*cpu_device(), test) < 1e-3);
+    for (const auto target : hwy::SupportedAndGeneratedTargets()) {
+      CAPTURE(hwy::TargetName(target));
+      hwy::SetSupportedTargetsForTest(target);
+      CHECK(gradient_error(*cpu_device(), test) < 1e-3);
+    }
+    hwy::SetSupportedTargetsForTest(0);
     if (test.network.graph.multiply_adds(test.shape.height, test.shape.width) < 4e7)
       CHECK(finite_difference_error(*cpu_device(), test) < 0.01);
   }

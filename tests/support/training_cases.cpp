@@ -76,7 +76,9 @@ double finite_difference_error(TrainingDevice& device, const OperationCase& test
   const std::vector<double> expected = run_plainly(network, test.shape, input, true);
   const std::vector<float> probe = named_noise("probe", expected.size());
   Passes passes = run_passes(device, network, test.shape, input, probe);
-  double worst = relative_l2_error(passes.output, std::vector<float>(expected.begin(), expected.end()));
+  if (!(relative_l2_error(passes.output, std::vector<float>(expected.begin(), expected.end())) < 1e-4))
+    throw Error("the forward pass is wrong");
+  double worst = 0;
   passes.weight_gradients["input"].values = passes.input_gradient;
   int index = 0;
   for (const auto& [name, gradient] : passes.weight_gradients) {

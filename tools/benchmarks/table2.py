@@ -41,6 +41,7 @@ def measure(row: str, model: Path, train: list[str], unseen: list[str], args: ar
     if row != "compact":  # a run that goes black is finished all the same, so that its row has figures
         size = ["--filters", str(args.filters), "--steps", str(args.steps), "--batch", "8", "--patience", "1000000"]
     common = ["--threads", "1", "--quiet"]
+    size += ["--normalisation", args.normalisation]
     if not model.exists():
         subprocess.run([PROGRAM, "train", *train, "-o", model, "--recipe", row, *size, *common], check=True, stdout=2)
     command = [PROGRAM, "evaluate", model, *unseen, "-o", model.with_suffix(""), "--json", *common]
@@ -58,6 +59,7 @@ def main() -> None:
     parser.add_argument("data", choices=("tonsil", "colorectal"))
     parser.add_argument("folder", type=Path, help="for the models and their reports; finished models are kept")
     parser.add_argument("--rows", nargs="+", default=ROWS)
+    parser.add_argument("--normalisation", choices=("from-background", "from-mean"), default="from-background")
     parser.add_argument("--filters", type=int, default=16)
     parser.add_argument("--steps", type=int, default=1240)
     parser.add_argument("--compact-steps", type=int, default=3000)
@@ -67,7 +69,10 @@ def main() -> None:
     train, unseen = images(args.data, args.folder)
     with ThreadPoolExecutor(args.jobs) as pool:
         lines = pool.map(
-            lambda row: measure(row, args.folder / f"{args.data}-{row}.model", train, unseen, args), args.rows
+            lambda row: measure(
+                row, args.folder / f"{args.data}-{args.normalisation}-{row}.model", train, unseen, args
+            ),
+            args.rows,
         )
         print("| CD3 / CD8 | " + " | ".join(COLUMNS.values()) + " |\n" + "|---" * (1 + len(COLUMNS)) + "|")
         for line in lines:

@@ -86,6 +86,33 @@ class TrainingView {
   float teacher_share_ = 0;
 };
 
+/// Returns the validation figures, and how the thresholds were set. `measure` keeps those that it fits.
+std::pair<Evaluation, std::string> validate(
+    const StainedSet& set, const Split& split,
+    const std::function<Evaluation(const std::vector<Part>&, Fitted)>& measure) {
+  const std::string usual =
+      "Set so that the counts on the validation images, which were kept out of training, are unbiased.";
+  Evaluation evaluation = measure(split.validation, {true, true});
+  const Fitted unseen{evaluation.stains[kCd3].real_cells == 0, evaluation.stains[kCd8].real_cells == 0};
+  if (!unseen[kCd8]) return {std::move(evaluation), usual};
+  measure(set.whole(), unseen);  // images without positives would give a model that calls none anywhere
+  return {measure(split.validation, {false, false}),
+          unseen[kCd3]
+              ? "No validation cell is really CD3+, so both are set for unbiased counts over all of the images."
+              : usual + " But no cell there is really CD8+, so CD8's is set on all of the images."};
+}
+
+std::string warnings(const TrainingRun& run, const CellThresholds& thresholds) {
+  std::string all;
+  for (const Stain stain : kStains) {
+    const char* role = kChannelRoles.at(channel_of(stain));
+    if (run.ended_black(stain)) all += text(" The virtual ", role, " was black when training ended.");
+    if ((stain == kCd3 ? thresholds.cd3 : thresholds.cd8) > 1)
+      all += text(" This model calls no cell ", role, "+; see --positive-level.");
+  }
+  return all.empty() ? all : all.substr(1);
+}
+
 }  // namespace
 
 ModelCard train_stain_model(const TrainingJob& job, Team& hosts, Progress& progress) {
@@ -129,26 +156,10 @@ ModelCard train_stain_model(const TrainingJob& job, Team& hosts, Progress& progr
     model.cell_thresholds = found.thresholds;
     return found;
   };
-  Evaluation evaluation = measure(split.validation, {true, true});
-  std::string how = "Set so that the counts on the validation images, which were kept out of training, are unbiased.";
-  // Images without positives would give a model that calls none anywhere.
-  if (const Fitted unseen{evaluation.stains[kCd3].real_cells == 0, evaluation.stains[kCd8].real_cells == 0};
-      unseen[kCd8]) {
-    measure(set->whole(), unseen);
-    evaluation = measure(split.validation, {false, false});
-    how = unseen[kCd3]
-              ? "No validation cell is really CD3+, so both are set for unbiased counts over all of the images."
-              : how + " But no cell there is really CD8+, so CD8's is set on all of the images.";
-  }
-  measured.emplace_back("Thresholds", how);
-  std::string warnings;
-  for (const Stain stain : kStains) {
-    const char* role = kChannelRoles.at(channel_of(stain));
-    if (run.ended_black(stain)) warnings += text(" The virtual ", role, " was black when training ended.");
-    if ((stain == kCd3 ? model.cell_thresholds.cd3 : model.cell_thresholds.cd8) > 1)
-      warnings += text(" This model calls no cell ", role, "+; see --positive-level.");
-  }
-  if (!warnings.empty()) measured.emplace_back("Warning", warnings.substr(1));
+  const auto [evaluation, how_fitted] = validate(*set, split, measure);
+  measured.emplace_back("Thresholds", how_fitted);
+  if (const std::string found = warnings(run, model.cell_thresholds); !found.empty())
+    measured.emplace_back("Warning", found);
   for (auto& entry : card_entries(evaluation)) measured.push_back(std::move(entry));
   model.card = job.card("Predicts CD3 and CD8 from a nuclear stain.", recipe, start, measured);
   run.finish(model, evaluation_sections(evaluation));
