@@ -2,6 +2,7 @@
 #include "io/patch_folder.h"
 #include "io/slide_choices.h"
 #include "model/architectures.h"
+#include "tools/training/plane_stack.h"
 #include "tools/training/stained_set.h"
 
 namespace scanstain {
@@ -29,11 +30,12 @@ void for_each_object(Image16 mask, const Visit& visit) {
   });
 }
 
-/// The paper's patches, decoded from their own files whenever they are read.
+/// The paper's patches. Decoding one costs a fifth of a compact network's step, so as many as a few gigabytes of
+/// scratch hold are kept decoded; the rest are decoded whenever they are read.
 class PatchSet final : public StainedSet {
  public:
-  PatchSet(const std::vector<Path>& folders, double pixel_size_um, ThreadPool& pool)
-      : native_um_(choose_pixel_size_um({}, pixel_size_um)) {
+  PatchSet(const std::vector<Path>& folders, double pixel_size_um, const Path& scratch_folder, ThreadPool& pool)
+      : native_um_(choose_pixel_size_um({}, pixel_size_um)), kept_(scratch_folder) {
     for (const Path& folder : folders) {
       const std::vector<Path> descriptions = list_patches(folder);
       const size_t first = entries_.size();
@@ -61,6 +63,8 @@ class PatchSet final : public StainedSet {
     pixel_um = pixel_size_um;
     native_bounds_.resize(entries_.size());
     shares_.resize(entries_.size());
+    for (size_t plane = 0; plane < 3 * std::min<size_t>(entries_.size(), kKeptPatches); ++plane)
+      kept_.push(kKeptBounds);
     std::array<std::atomic<bool>, 3> has_signal{};
     progress.begin("loading", std::ssize(entries_));
     pool.run(static_cast<int>(entries_.size()), [&](int image, int) {
@@ -71,6 +75,7 @@ class PatchSet final : public StainedSet {
         if (stain.rect != native_bounds_[image] || entry.read(entry.masks.at(channel)).rect != stain.rect)
           throw Error("the pictures of the patch ", entry.description.string(), " differ in size");
         add_to_fingerprint(image, channel, stain);
+        if (is_kept(image)) kept_.add(3 * image + channel, stain);
         if (*std::max_element(stain.pixels.begin(), stain.pixels.end()) > 0) has_signal.at(channel) = true;
         if (channel == kNuclearChannel) shares_[image] = nucleus_share(normalised(stain), stain.rect);
       }
@@ -82,7 +87,7 @@ class PatchSet final : public StainedSet {
   }
 
   ImageF read(int image, int channel, const Rect& rect) const override {
-    return resampled(normalised(entries_[image].read(entries_[image].stains.at(channel))), native_um_, rect, pixel_um);
+    return read_at(image, channel, rect, pixel_um);
   }
 
   std::vector<Place> places(int crop_px) const override {
@@ -112,8 +117,7 @@ class PatchSet final : public StainedSet {
     for (const Part& part : parts)
       if (shares_[part.image] > 0) cores.push_back(runner.core().moved(0, part.image));
     const auto input = [&](const Rect& asked) {
-      const PatchEntry& entry = entries_[asked.y + margin];
-      return resampled(normalised(entry.read(entry.stains[kNuclearChannel])), native_um_, window, model.pixel_size_um);
+      return read_at(asked.y + margin, kNuclearChannel, window, model.pixel_size_um);
     };
     const auto consume = [&](const Rect& core, std::span<const float> output) {
       const int image = core.y;
@@ -134,6 +138,19 @@ class PatchSet final : public StainedSet {
   }
 
  private:
+  static constexpr int kKeptPatches = 16384;
+  static constexpr Rect kKeptBounds{0, 0, kPaperPatchPx, kPaperPatchPx};
+
+  bool is_kept(int image) const { return image < kKeptPatches && kKeptBounds.contains(native_bounds_[image]); }
+
+  ImageF read_at(int image, int channel, const Rect& rect, double other_um) const {
+    const PatchEntry& entry = entries_[image];
+    const Image16 picture =
+        is_kept(image) ? kept_.read<uint16_t>(3 * image + channel, resample_footprint(rect, other_um / native_um_))
+                       : entry.read(entry.stains.at(channel));
+    return resampled(normalised(picture), native_um_, rect, other_um);
+  }
+
   static ImageF normalised(const Image16& picture) {
     ImageF result = picture.cropped<float>(picture.rect);
     for (float& value : result.pixels) value /= UINT8_MAX;
@@ -181,6 +198,7 @@ class PatchSet final : public StainedSet {
   }
 
   const double native_um_;
+  PlaneStack kept_;
   std::vector<PatchEntry> entries_;
   std::vector<Rect> native_bounds_;
   std::vector<float> shares_;  // of nuclei
@@ -188,8 +206,9 @@ class PatchSet final : public StainedSet {
 
 }  // namespace
 
-std::unique_ptr<StainedSet> open_patch_set(const std::vector<Path>& folders, double pixel_size_um, ThreadPool& pool) {
-  return std::make_unique<PatchSet>(folders, pixel_size_um, pool);
+std::unique_ptr<StainedSet> open_patch_set(const std::vector<Path>& folders, double pixel_size_um,
+                                           const Path& scratch_folder, ThreadPool& pool) {
+  return std::make_unique<PatchSet>(folders, pixel_size_um, scratch_folder, pool);
 }
 
 }  // namespace scanstain

@@ -49,7 +49,7 @@ std::unique_ptr<StainedSet> open_stained_set(const DataChoices& choices, const c
     throw Error(
         "patches come normalised, with named channels and masks; leave out --channel, --cd3, --cd8, "
         "--stain-white and --positive-level");
-  return open_patch_set(folders, choices.pixel_size_um.value_or(kPaperPixelUm), pool);
+  return open_patch_set(folders, choices.pixel_size_um.value_or(kPaperPixelUm), scratch_folder, pool);
 }
 
 bool is_tiff_name(const Path& path) {

@@ -97,7 +97,8 @@ float nucleus_share(const ImageF& normalised, const Rect& rect);
 std::unique_ptr<StainedSet> open_stained_set(const DataChoices& choices, const char* subset, const Path& scratch_folder,
                                              ThreadPool& pool);
 std::unique_ptr<StainedSet> open_slide_set(const DataChoices& choices, const Path& scratch_folder);
-std::unique_ptr<StainedSet> open_patch_set(const std::vector<Path>& folders, double pixel_size_um, ThreadPool& pool);
+std::unique_ptr<StainedSet> open_patch_set(const std::vector<Path>& folders, double pixel_size_um,
+                                           const Path& scratch_folder, ThreadPool& pool);
 
 /// Hidden files do not count.
 bool is_tiff_name(const Path& path);
