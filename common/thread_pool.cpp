@@ -13,12 +13,23 @@ int available_cores() {
   return std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
 }
 
-ThreadPool::ThreadPool(int workers) {
+template <class Condition>
+void ThreadPool::wait(std::unique_lock<std::mutex>& lock, std::condition_variable& signal, const Condition& holds) {
+  if (spin_.count() > 0 && !holds()) {
+    lock.unlock();
+    for (const auto end = std::chrono::steady_clock::now() + spin_; !holds() && std::chrono::steady_clock::now() < end;)
+      std::this_thread::yield();
+    while (!lock.try_lock()) std::this_thread::yield();
+  }
+  signal.wait(lock, holds);
+}
+
+ThreadPool::ThreadPool(int workers, std::chrono::microseconds spin) : spin_(spin) {
   for (int worker = 1; worker < workers; ++worker) {
     threads_.emplace_back([this, worker] {
       std::unique_lock lock(mutex_);
       while (!stopping_) {
-        work_arrived_.wait(lock, [&] { return stopping_ || next_ < count_; });
+        wait(lock, work_arrived_, [&] { return stopping_ || next_ < count_; });
         drain(lock, worker);
       }
     });
@@ -49,7 +60,7 @@ void ThreadPool::drain(std::unique_lock<std::mutex>& lock, int worker) {
     --running_;
     if (failure && !failure_) {
       failure_ = failure;
-      next_ = count_;
+      next_ = count_.load();
     }
   }
   if (running_ == 0) work_finished_.notify_one();
@@ -62,7 +73,7 @@ void ThreadPool::run(int count, const Task& task) {
   count_ = count;
   if (count > 1) work_arrived_.notify_all();
   drain(lock, 0);
-  work_finished_.wait(lock, [&] { return running_ == 0; });
+  wait(lock, work_finished_, [&] { return running_ == 0; });
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <exception>
 #include <functional>
@@ -17,7 +19,9 @@ class ThreadPool {
  public:
   using Task = std::function<void(int index, int worker)>;
 
-  explicit ThreadPool(int workers);
+  /// A thread that would wait first yields for up to `spin`. That pays where short runs follow each other closely,
+  /// since waking takes tens of microseconds.
+  explicit ThreadPool(int workers, std::chrono::microseconds spin = {});
   ~ThreadPool();
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
@@ -29,12 +33,16 @@ class ThreadPool {
 
  private:
   void drain(std::unique_lock<std::mutex>& lock, int worker);
+  template <class Condition>
+  void wait(std::unique_lock<std::mutex>& lock, std::condition_variable& signal, const Condition& holds);
 
+  const std::chrono::microseconds spin_;
   std::mutex mutex_;
   std::condition_variable work_arrived_, work_finished_;
   const Task* task_ = nullptr;
-  int next_ = 0, count_ = 0, running_ = 0;
-  bool stopping_ = false;
+  // They change under the mutex, and a spinning thread reads them without it.
+  std::atomic<int> next_ = 0, count_ = 0, running_ = 0;
+  std::atomic<bool> stopping_ = false;
   std::exception_ptr failure_;
   std::vector<std::thread> threads_;
 };

@@ -1,6 +1,7 @@
 #include "model/cpu/channel_ops.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "common/numeric.h"
 
@@ -8,21 +9,27 @@ namespace scanstain::cpu {
 
 SCANSTAIN_VECTORISED ChannelSums sum_channels(const float* a, const float* a_centres, const float* b,
                                               const float* b_centres, size_t pixels, int channels) {
-  constexpr size_t kRunPixels = 256;  // short runs in float32 are fast and lose nothing that matters
+  constexpr size_t kRunRows = 256;  // short runs in float32 are fast and lose nothing that matters
+  // A row is enough pixels that one addition does not wait for the one before.
+  const size_t row_pixels = std::max(1, 64 / channels), row_values = row_pixels * channels;
   ChannelSums sums{std::vector<double>(channels), std::vector<double>(channels)};
-  std::vector<float> plain(channels), product(channels);
-  for (size_t first = 0; first < pixels; first += kRunPixels) {
-    for (size_t pixel = first; pixel < std::min(pixels, first + kRunPixels); ++pixel, a += channels, b += channels) {
+  std::vector<float> plain(row_values), product(row_values), a_row(row_values), b_row(row_values);
+  for (size_t i = 0; i < row_values; ++i) a_row[i] = a_centres[i % channels], b_row[i] = b_centres[i % channels];
+  for (size_t left = pixels * channels; left > 0;) {
+    for (size_t row = 0; row < kRunRows && left > 0; ++row) {
+      const size_t count = std::min(left, row_values);
 #pragma omp simd
-      for (int c = 0; c < channels; ++c) {
-        plain[c] += a[c] - a_centres[c];
-        product[c] += (a[c] - a_centres[c]) * (b[c] - b_centres[c]);
+      for (size_t i = 0; i < count; ++i) {
+        plain[i] += a[i] - a_row[i];
+        product[i] += (a[i] - a_row[i]) * (b[i] - b_row[i]);
       }
+      a += count, b += count, left -= count;
     }
-    for (int c = 0; c < channels; ++c) {
-      sums.plain[c] += plain[c];
-      sums.product[c] += product[c];
-      plain[c] = product[c] = 0;
+    for (size_t first = 0; first < row_values; first += channels) {
+      for (int c = 0; c < channels; ++c) {
+        sums.plain[c] += std::exchange(plain[first + c], 0);
+        sums.product[c] += std::exchange(product[first + c], 0);
+      }
     }
   }
   return sums;

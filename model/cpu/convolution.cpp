@@ -26,7 +26,7 @@ int choose_tile(const Lowering& l, Multiplier multiplier) {
 
 Multiplier choose_multiplier(const Lowering& l, Multiplier wanted) {
   if (wanted != Multiplier::kHighwayBfloat16) return is_wide(l) ? wanted : Multiplier::kHighway;
-  const bool gains = l.in.channels % 2 == 0 && l.columns() >= 32 && l.taps != Winograd4x3::kTaps;
+  const bool gains = l.in.channels % 2 == 0 && l.folded_channels() + l.columns() >= 24 && l.taps != Winograd4x3::kTaps;
   return gains ? wanted : Multiplier::kHighway;
 }
 

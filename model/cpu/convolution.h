@@ -13,7 +13,7 @@ struct Workers {
   std::vector<Scratch> scratch;
   AlignedBuffer<float> shared;
 
-  explicit Workers(int threads) : pool(threads), scratch(threads) {}
+  explicit Workers(int threads, std::chrono::microseconds spin = {}) : pool(threads, spin), scratch(threads) {}
 };
 
 /// Strides are padded by a cache line so that rows and points do not all fall in the same cache sets. The padding

@@ -64,7 +64,9 @@ class CpuLayer final : public TrainingLayer {
 class CpuTrainingDevice final : public TrainingDevice {
  public:
   CpuTrainingDevice(Precision precision, int threads, Team& team)
-      : precision_(precision), team_(team), workers_(threads) {}
+      : precision_(precision),
+        team_(team),
+        workers_(threads, std::chrono::microseconds(threads <= available_cores() ? 500 : 0)) {}
 
   std::string name() const override { return "cpu"; }
   Precision precision() const override { return precision_; }

@@ -89,6 +89,12 @@ struct TileCursor {
   }
 };
 
+/// A tile reads more rows at once than the processor follows by itself. The address may lie outside the tensor.
+HWY_INLINE void prefetch(const float* values, ptrdiff_t ahead) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not go there by arithmetic
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(values) + ahead * sizeof(float)));
+}
+
 HWY_INLINE Vector activate(Vector value, float slope) { return hn::Max(value, hn::Mul(value, hn::Set(kTag, slope))); }
 
 /// Calls `visit(cursor, row, count)` for each stretch of `rows` that lies along one row of the image.
@@ -156,9 +162,13 @@ void gather_winograd(const Lowering& l, const Sources& sources, Range rows, cons
         const int channels = l.source_channels[source];
         const float* in[kPoints];
         for (int i = 0; i < kPoints; ++i) in[i] = pixels[i] < 0 ? kZeros : sources[source] + pixels[i] * channels;
+        const ptrdiff_t next_tile = static_cast<ptrdiff_t>(Method::kTile) * l.in_fold * channels;
         for (int c = 0; c < channels; c += kLanes, out += kLanes)
           transform_square<Method::kInput>(
-              [&](int i) SCANSTAIN_INLINE_LAMBDA { return activate(hn::LoadU(kTag, in[i] + c), slope); },
+              [&](int i) SCANSTAIN_INLINE_LAMBDA {
+                if (i % Method::kSide >= Method::kTaps - 1) prefetch(in[i] + c, next_tile);
+                return activate(hn::LoadU(kTag, in[i] + c), slope);
+              },
               [&](int i, Vector value) SCANSTAIN_INLINE_LAMBDA { hn::StoreU(value, kTag, out + i * point_stride); });
       }
     }
@@ -222,7 +232,10 @@ void scatter(const Lowering& l, const Matrices& from, Range rows, Range columns,
           transform_square<Method::kOutput>(
               [&](int i) SCANSTAIN_INLINE_LAMBDA { return hn::LoadU(kTag, in + i * point_stride); },
               [&](int i, Vector value) SCANSTAIN_INLINE_LAMBDA {
-                if (pixels[i] >= 0) store_lanes(hn::Add(value, shift), lanes, output + pixels[i] * channels + channel);
+                if (pixels[i] < 0) return;
+                float* to = output + pixels[i] * channels + channel;
+                prefetch(to, Method::kTile * l.out_fold * channels);
+                store_lanes(hn::Add(value, shift), lanes, to);
               });
         });
   });
@@ -237,7 +250,9 @@ void gather_gradients(const Lowering& l, const float* gradient, Range rows, cons
           float* out = to.data + row * to.row_stride + column;
           transform_square<Method::kOutputAdjoint>(
               [&](int i) SCANSTAIN_INLINE_LAMBDA {
-                return load_lanes(pixels[i] < 0 ? kZeros : gradient + pixels[i] * channels + channel, lanes);
+                const float* from = pixels[i] < 0 ? kZeros : gradient + pixels[i] * channels + channel;
+                if (Method::kTile > 1) prefetch(from, Method::kTile * l.out_fold * channels);
+                return load_lanes(from, lanes);
               },
               [&](int i, Vector value) SCANSTAIN_INLINE_LAMBDA { hn::StoreU(value, kTag, out + i * point_stride); });
         });
