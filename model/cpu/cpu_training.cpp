@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <numeric>
 #include <optional>
 
 #include "common/error.h"
@@ -23,10 +22,36 @@ cpu::Sources pointers(const std::vector<Tensor>& tensors) {
   return sources;
 }
 
+/// Linux grants memory that it does not have, and then kills the process without a word. A third is left for
+/// scratch, samples and the copies that a checkpoint takes.
+class MemoryBudget {
+ public:
+  /// The bytes count until the result is dropped.
+  std::shared_ptr<void> claim(size_t bytes) {
+    const size_t machine_bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
+    if (*claimed_bytes_ + bytes > machine_bytes / 3 * 2)
+      throw Error("training needs more than two thirds of this machine's ", machine_bytes >> 30,
+                  " GiB of memory; use a smaller --batch or fewer --filters");
+    *claimed_bytes_ += bytes;
+    return {nullptr, [bytes, total = claimed_bytes_](void*) { *total -= bytes; }};
+  }
+
+ private:
+  std::shared_ptr<size_t> claimed_bytes_ = std::make_shared<size_t>(0);
+};
+
+size_t packed_bytes(const cpu::Convolution& convolution) {
+  const cpu::Lowering& l = convolution.lowering();
+  return size_t{cpu::rounds_to_bfloat16(convolution.multiplier()) ? 2U : 4U} * l.points() * l.depth() * l.columns();
+}
+
 class CpuLayer final : public TrainingLayer {
  public:
-  CpuLayer(const cpu::Lowering& l, cpu::Multiplier multiplier, bool with_input_gradient, cpu::Workers& workers)
-      : workers_(workers), forward_(l, multiplier) {
+  CpuLayer(const cpu::Lowering& l, cpu::Multiplier multiplier, bool with_input_gradient, cpu::Workers& workers,
+           MemoryBudget& budget)
+      : workers_(workers),
+        forward_(l, multiplier),
+        claim_(budget.claim((with_input_gradient ? 2 : 1) * packed_bytes(forward_))) {
     forward_.reserve(workers);
     if (!with_input_gradient) return;
     // The adjoint reads the same array of weights: (out, in) of a convolution is (in, out) of its transpose.
@@ -59,6 +84,7 @@ class CpuLayer final : public TrainingLayer {
   cpu::Workers& workers_;
   cpu::Convolution forward_;
   std::optional<cpu::Convolution> backward_;
+  std::shared_ptr<void> claim_;
 };
 
 class CpuTrainingDevice final : public TrainingDevice {
@@ -78,15 +104,10 @@ class CpuTrainingDevice final : public TrainingDevice {
   std::function<void()> record(std::function<void()> operations) override { return operations; }
 
   std::shared_ptr<std::byte> allocate(size_t bytes) override {
-    // Linux grants what it does not have, and then kills the process without a word.
-    const size_t machine_bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE);
-    if (*allocated_bytes_ + bytes > machine_bytes / 3 * 2)
-      throw Error("training needs more than two thirds of this machine's ", machine_bytes >> 30,
-                  " GiB of memory; use a smaller --batch or fewer --filters");
+    std::shared_ptr<void> claim = budget_.claim(bytes);
     const auto buffer = std::make_shared<AlignedBuffer<std::byte>>(bytes);
     std::memset(buffer->data(), 0, bytes);
-    *allocated_bytes_ += bytes;
-    return {buffer->data(), [buffer, bytes, total = allocated_bytes_](std::byte*) { *total -= bytes; }};
+    return {buffer->data(), [buffer, claim](std::byte*) {}};
   }
 
   std::unique_ptr<TrainingLayer> make_layer(const Graph& graph, const Node& node, const std::vector<Shape>& shapes,
@@ -94,7 +115,7 @@ class CpuTrainingDevice final : public TrainingDevice {
     return std::make_unique<CpuLayer>(
         cpu::lower(graph, node, shapes),
         precision_ == Precision::kBfloat16 ? cpu::Multiplier::kHighwayBfloat16 : cpu::Multiplier::kHighway,
-        with_input_gradient, workers_);
+        with_input_gradient, workers_, budget_);
   }
 
   void run(const formulas::Formula& formula, int count, float* total) override {
@@ -156,7 +177,7 @@ class CpuTrainingDevice final : public TrainingDevice {
   Precision precision_;
   Team& team_;
   cpu::Workers workers_;
-  std::shared_ptr<size_t> allocated_bytes_ = std::make_shared<size_t>(0);
+  MemoryBudget budget_;
 };
 
 }  // namespace

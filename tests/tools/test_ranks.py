@@ -28,10 +28,15 @@ def on_two_ranks(*arguments):
     return result
 
 
-@pytest.mark.parametrize("recipe", [("--filters", 16, "--crop", 48), ("--recipe", "MC", "--filters", 2)])
+@pytest.mark.parametrize(
+    "recipe", [("--filters", 16, "--crop", 48, "--steps", 4), ("--recipe", "MC", "--filters", 2, "--steps", 1)]
+)
 def test_two_ranks_train_as_one_does(recipe, small_slide, tmp_path):
-    """Only the order of sums differs, so the gap is tiny beside what another batch size changes."""
-    command = ("train", small_slide, *recipe, "--steps", 4, "--precision", "fp32", "--threads", 1, "--batch")
+    """Only the order of sums differs, so the gap is tiny beside what another batch size changes.
+
+    The paper's recipe takes one step: its L1 loss and its norms over 2 x 2 maps soon magnify any last digit.
+    """
+    command = ("train", small_slide, *recipe, "--precision", "fp32", "--threads", 1, "--batch")
     result = on_two_ranks(*command, 4, "-o", tmp_path / "two.model")
     assert result.returncode == 0, result.stderr
     assert result.stdout.count("Model: ") == result.stderr.count("Trained on cpu") == 1
@@ -43,7 +48,7 @@ def test_two_ranks_train_as_one_does(recipe, small_slide, tmp_path):
             np.linalg.norm(np.concatenate([(one[name] - other[name]).ravel() for name in one if name.endswith(part)]))
             for other in (two, half)
         )
-        assert gap < 0.02 * scale
+        assert gap < 0.002 * scale
 
 
 def test_ranks_refuse_a_batch_that_they_cannot_share(small_slide, tmp_path):
