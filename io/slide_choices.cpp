@@ -4,14 +4,10 @@
 #include <regex>
 
 #include "common/error.h"
+#include "common/letter_case.h"
 
 namespace scanstain {
 namespace {
-
-std::string lower_case(std::string name) {
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return name;
-}
 
 std::string list_channels(const SlideInfo& info) {
   std::string list;

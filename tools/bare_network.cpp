@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "model/architectures.h"
+#include "model/run_once.h"
 #include "model/train/backpropagation.h"
 #include "tools/training/training_run.h"
 
@@ -29,15 +30,6 @@ std::vector<float> run_with_dropout(const Network& network, const Shape& shape, 
   return output.read();
 }
 
-std::vector<float> run_plainly(const Network& network, const Shape& shape, std::span<const float> pixels,
-                               const EngineOptions& engine) {
-  const auto plan = candidate_backends(engine).front()->plan(network, shape);
-  const auto session = plan->open_session(engine.threads);
-  std::copy(pixels.begin(), pixels.end(), session->input().begin());
-  const std::span<const float> output = session->run({});
-  return {output.begin(), output.end()};
-}
-
 }  // namespace
 
 std::vector<ImageF> apply_network(const Network& network, const ImageF& input, const EngineOptions& engine,
@@ -45,8 +37,9 @@ std::vector<ImageF> apply_network(const Network& network, const ImageF& input, c
   if (!std::all_of(input.pixels.begin(), input.pixels.end(), [](float value) { return std::isfinite(value); }))
     throw Error("the input holds NaN or an infinity");
   const Shape shape{1, input.rect.height, input.rect.width, 1}, out = network.graph.output_shape(shape);
-  const std::vector<float> values = dropout_seed ? run_with_dropout(network, shape, input.pixels, engine, *dropout_seed)
-                                                 : run_plainly(network, shape, input.pixels, engine);
+  const std::vector<float> values =
+      dropout_seed ? run_with_dropout(network, shape, input.pixels, engine, *dropout_seed)
+                   : run_on(*candidate_backends(engine).front(), network, shape, input.pixels, engine.threads);
   std::vector<ImageF> planes(out.channels, ImageF({0, 0, out.width, out.height}));
   for (size_t i = 0; i < values.size(); ++i) planes[i % out.channels].pixels[i / out.channels] = values[i];
   return planes;

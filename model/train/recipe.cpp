@@ -3,6 +3,7 @@
 #include <array>
 
 #include "common/error.h"
+#include "common/letter_case.h"
 #include "common/numeric.h"
 #include "model/architectures.h"
 
@@ -61,7 +62,7 @@ Recipe compact_recipe(int filters, Norm norm) {
 }
 
 std::string plain_name(std::string name) {
-  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  name = lower_case(std::move(name));
   constexpr std::string_view kPrefix = "hoechstgan-";
   if (name.starts_with(kPrefix)) name.erase(0, kPrefix.size());
   return name == "regression-mc" ? "regression" : name == "compact-stain" ? "compact" : name;

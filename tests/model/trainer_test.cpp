@@ -66,7 +66,10 @@ TEST_CASE("training learns, and gives the same bits on other threads and after a
 }
 
 TEST_CASE("training stops on NaN, and on a stain that stays black", "[training]") {
-  const auto poisoned = [](Random&, int, std::span<float>, std::span<float> wanted) { std::ranges::fill(wanted, NAN); };
+  const auto poisoned = [](Random& random, int side_px, std::span<float> input, std::span<float> wanted) {
+    sign_task(random, side_px, input, wanted);
+    wanted[2 * (side_px / 2 * side_px + side_px / 2)] = NAN;  // the centre, which both twins show
+  };
   CHECK_THROWS_WITH(train(short_recipe(4), poisoned, 1, 5), MENTIONS("diverged at step 1"));
 
   // Nothing in the input says where the rare bright pixels are, so the best guess is black.

@@ -148,6 +148,29 @@ TEST_CASE("the losses' gradients match finite differences", "[training]") {
   CHECK(std::isnan(sigmoid(NAN)));
 }
 
+TEST_CASE("each element of the intensity and nucleus gradients is right", "[training]") {
+  constexpr int kCount = 50, kNucleusChannels = 25;
+  std::vector<float> outputs = named_noise("output", kCount), targets = named_noise("target", kCount), gradient(kCount);
+  for (float& value : targets) value = std::abs(value);
+  const auto check = [&](const auto& formula, int count) {
+    const auto loss_with = [&](size_t element, float value) {
+      outputs[element] = value;
+      double total = 0;
+      for (int i = 0; i < count; ++i) total += formula(i);
+      return total;
+    };
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const float start = outputs[i];
+      const double slope = (loss_with(i, start + 2e-3F) - loss_with(i, start - 2e-3F)) / 4e-3;
+      loss_with(i, start);
+      if (std::abs(start - targets[i]) > 2e-3F) CHECK(slope == Approx(gradient[i]).margin(1e-4));
+    }
+  };
+  const float scale = 1, *out = outputs.data(), *wanted = targets.data();
+  check(formulas::IntensityLoss{out, wanted, &scale, gradient.data(), 1.F / kCount}, kCount);
+  check(formulas::NucleusLoss{out, wanted, &scale, gradient.data(), 0.5F, kNucleusChannels}, kCount / kNucleusChannels);
+}
+
 TEST_CASE("dropout doubles half of the values, and its gradient drops the same ones", "[training]") {
   Graph graph;
   graph.outputs = {graph.add({.name = "a", .sources = {0}, .channels = 1, .kernel = 1})};

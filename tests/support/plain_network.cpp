@@ -66,13 +66,4 @@ Tensor run_plainly(const Network& network, const Shape& shape, std::span<const f
   return join(graph.outputs, tensors, shapes);
 }
 
-std::vector<float> run_on(const Backend& backend, const Network& network, const Shape& shape,
-                          std::span<const float> input, int threads, const InputScaling& scaling) {
-  const auto plan = backend.plan(network, shape);
-  const auto session = plan->open_session(threads);
-  std::copy(input.begin(), input.end(), session->input().begin());
-  const std::span<const float> output = session->run(scaling);
-  return {output.begin(), output.end()};
-}
-
 }  // namespace scanstain::testing

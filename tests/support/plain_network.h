@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/image.h"
-#include "model/backend.h"
+#include "model/run_once.h"
 
 namespace scanstain::testing {
 
@@ -37,8 +37,5 @@ void add_plain_convolution(const Node& node, const Shape& in, const std::vector<
 /// works as in training.
 std::vector<double> run_plainly(const Network& network, const Shape& shape, std::span<const float> input,
                                 bool batch_statistics = false);
-
-std::vector<float> run_on(const Backend& backend, const Network& network, const Shape& shape,
-                          std::span<const float> input, int threads = 1, const InputScaling& scaling = {});
 
 }  // namespace scanstain::testing

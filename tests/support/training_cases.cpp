@@ -12,7 +12,7 @@ namespace {
 /// Unlike std::max, it keeps NaN.
 void keep_worst(double& worst, double error) { worst = error <= worst || std::isnan(worst) ? worst : error; }
 
-/// The paper's mutual generator with three levels, and channels that do not fill their chunks.
+/// The paper's mutual generator with two levels, and channels that do not fill their chunks.
 Graph small_mutual_generator(Norm norm) {
   Graph graph;
   const bool bias = norm == Norm::kInstance;

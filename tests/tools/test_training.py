@@ -165,6 +165,7 @@ def test_bad_input_is_refused_before_training(small_slide, tmp_path):
     by_index = ("--channel", 0, "--cd3", 1, "--cd8", 2, "--pixel-size", 1)
     for arguments, cause in (
         ((small_slide, save(tmp_path / "a.ome.tif", pixels[:2], names=("Hoechst", "CD3"))), "--cd8"),
+        ((save(tmp_path / "d.ome.tif", pixels[:1], names=("Hoechst",)),), "--cd3"),
         ((tmp_path / "sizes.tif", *by_index), "size"),
         ((small_slide, save_stained(tmp_path / "b.ome.tif", 0 * pixels)), "nuclear channel of"),
         ((save_stained(tmp_path / "c.ome.tif", np.stack([pixels[0], pixels[1], noise[2]])),), "CD8 channel of"),

@@ -32,10 +32,11 @@ void evaluate(const EvaluateArguments& arguments) {
         evaluate_model(*set, set->whole(), model, nucleus_model, {false, false}, arguments.engine, pool, progress);
   }
   page.append(evaluation_page(model, evaluation));
-  figures.append(evaluation_json(model, evaluation));
+  const std::string json = evaluation_json(model, evaluation);
+  figures.append(json);
   files.commit();
   if (arguments.json) {
-    std::cout << evaluation_json(model, evaluation);
+    std::cout << json;
     return;
   }
   for (const std::vector<std::string>& row : figure_rows(evaluation))

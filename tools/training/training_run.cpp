@@ -1,7 +1,5 @@
 #include "tools/training/training_run.h"
 
-#include <iomanip>
-
 #include "common/error.h"
 #include "cuda/gpu_backends.h"
 #include "io/html_page.h"
@@ -142,8 +140,8 @@ void TrainingRun::take_steps(Trainer& trainer, const Recipe& recipe, const std::
       saved = Clock::now();
     }
     if (cancelled > 0) {
-      hosts_.sum(&cancelled,
-                 1);  // mpirun ends the others once a rank has gone, so none goes before the checkpoint is safe
+      // mpirun ends the others once a rank has gone, so none goes before the checkpoint is safe.
+      hosts_.sum(&cancelled, 1);
       progress_.note(text("Step ", state.step, " is saved in ", job_.checkpoint_path().string(), '.'));
       std::rethrow_exception(cancellation ? cancellation
                                           : std::make_exception_ptr(Error("another rank was interrupted")));
