@@ -171,6 +171,24 @@ TEST_CASE("each element of the intensity and nucleus gradients is right", "[trai
   check(formulas::NucleusLoss{out, wanted, &scale, gradient.data(), 0.5F, kNucleusChannels}, kCount / kNucleusChannels);
 }
 
+TEST_CASE("the twins' disagreement has the right slope", "[training]") {
+  constexpr int kSidePx = 32, kCount = 4 * kSidePx * kSidePx;
+  const std::vector<float> outputs = named_noise("outputs", kCount), direction = named_noise("direction", kCount);
+  std::vector<float> moved(kCount), gradient(kCount);
+  const float scale = 1;
+  const formulas::TwinShift shift{3, -2};
+  const formulas::Disagreement formula{moved.data(), &scale, &shift, gradient.data(), 100, kSidePx, 2};
+  const auto loss_at = [&](float distance) {
+    for (size_t i = 0; i < moved.size(); ++i) moved[i] = outputs[i] + distance * direction[i];
+    double total = 0;
+    for (int row = 0; row < kSidePx; ++row) total += formula(row);
+    return total;
+  };
+  loss_at(0);
+  const double slope = dot(gradient, direction);
+  CHECK(slope == Approx((loss_at(0.01F) - loss_at(-0.01F)) / 0.02).epsilon(0.01));
+}
+
 TEST_CASE("dropout doubles half of the values, and its gradient drops the same ones", "[training]") {
   Graph graph;
   graph.outputs = {graph.add({.name = "a", .sources = {0}, .channels = 1, .kernel = 1})};
