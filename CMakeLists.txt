@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.22)
-project(scanstain VERSION 0.3.0 LANGUAGES CXX)
+project(scanstain VERSION 0.4.0 LANGUAGES CXX)
 
 option(SCANSTAIN_CUDA "Build the CUDA back end if the toolkit is there" ON)
+option(SCANSTAIN_CUDA_REQUIRED "Fail if the toolkit is not there" OFF)
 option(SCANSTAIN_CUDNN "Build the cuDNN back end if the library is there" ON)
 option(SCANSTAIN_MPI "Train under mpirun if an MPI library is there" ON)
 option(SCANSTAIN_TESTS "Build the tests" OFF)
@@ -20,7 +21,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 # Without errno and traps to keep, loops with square roots and comparisons vectorise. NaN still behaves as IEEE says.
-set(cxx_options -Wall -Wextra -Wshadow -Wno-missing-field-initializers -fno-math-errno -fno-trapping-math -fopenmp-simd)
+set(cxx_options -Wall -Wextra -Wshadow -Wno-missing-field-initializers -Wno-psabi
+  -fno-math-errno -fno-trapping-math -fopenmp-simd)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
   set_property(DIRECTORY APPEND PROPERTY COMPILE_OPTIONS $<$<COMPILE_LANGUAGE:CXX>:-Wno-restrict>)  # GCC bug 105329
 endif()
@@ -39,6 +41,17 @@ find_package(Threads REQUIRED)
 find_path(JSON_INCLUDE_DIR nlohmann/json.hpp PATHS ${PROJECT_SOURCE_DIR}/gpu-bundle/include REQUIRED)
 include_directories(SYSTEM ${JSON_INCLUDE_DIR})
 
+# Names the files that a source builds in with common/embed.h. Only the assembler reads them, so their hash is what
+# tells the build, and a compiler cache, that they have changed.
+function(embeds source)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  foreach(file IN LISTS ARGN)
+    file(MD5 ${file} hash)
+    string(MD5 all_hashes "${all_hashes}${hash}")
+  endforeach()
+  set_property(SOURCE ${source} APPEND PROPERTY COMPILE_DEFINITIONS SCANSTAIN_EMBEDDED_HASH=${all_hashes})
+endfunction()
+
 add_subdirectory(common)
 add_subdirectory(model)
 add_subdirectory(cuda)
@@ -48,6 +61,9 @@ if(NOT SCANSTAIN_GPU_CHECK_ONLY)
   add_subdirectory(firmware-host)
 endif()
 add_subdirectory(tools)
+if(NOT SCANSTAIN_GPU_CHECK_ONLY)
+  include(packaging/install.cmake)
+endif()
 if(SCANSTAIN_TESTS OR SCANSTAIN_GPU_CHECK_ONLY)
   enable_testing()
   add_subdirectory(tests)

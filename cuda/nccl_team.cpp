@@ -1,9 +1,8 @@
 #include "cuda/nccl_team.h"
 
-#include "common/error.h"
+#include "cuda/optional_library.h"
 
 #if __has_include(<nccl.h>)
-#include <dlfcn.h>
 #include <nccl.h>
 
 #include <vector>
@@ -11,15 +10,12 @@
 namespace scanstain::gpu {
 namespace {
 
-template <class Function>
-Function* symbol(const char* name) {
-  static void* const library = dlopen("libnccl.so.2", RTLD_NOW);
-  void* found = library == nullptr ? nullptr : dlsym(library, name);
-  if (found == nullptr)
-    throw Error("training on several GPUs needs NCCL 2.9 or later, and libnccl.so.2 cannot be loaded");
-  return reinterpret_cast<Function*>(found);
+const OptionalLibrary& nccl() {
+  static const OptionalLibrary kLibrary(
+      {"libnccl.so.2"}, "training on several GPUs needs NCCL 2.9 or later, and libnccl.so.2 cannot be loaded");
+  return kLibrary;
 }
-#define SCANSTAIN_NCCL(function) symbol<decltype(function)>(#function)
+#define SCANSTAIN_NCCL(name) nccl().function<decltype(name)>(#name)
 
 void check(ncclResult_t status, const char* action) {
   if (status != ncclSuccess)

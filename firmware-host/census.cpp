@@ -34,9 +34,8 @@ void Census::conclude(const SlideGrid& slide, const TissueGate& gate) {
   bin_um = side * kSquareUm;
   bins = Image<Counts>(slide.bounds_at(bin_um));
   for (const auto& [place, square] : std::exchange(squares_, {})) {
-    Counts& bin =
-        bins.at(std::min(place.first / side, bins.rect.width - 1), std::min(place.second / side, bins.rect.height - 1));
-    bin = {bin.total + square.total, bin.cd3 + square.cd3, bin.cd8 + square.cd8};
+    bins.at(std::min(place.first / side, bins.rect.width - 1), std::min(place.second / side, bins.rect.height - 1)) +=
+        square;
   }
   const std::pair<double, double> extent = slide.extent_at(gate.patch_side_um());
   const double patch_mm2 = gate.patch_side_um() * gate.patch_side_um() * 1e-6;

@@ -17,6 +17,7 @@ struct Counts {
     cd3 += cd3_positive ? weight : 0;
     cd8 += cd8_positive ? weight : 0;
   }
+  Counts& operator+=(const Counts& other) { return *this = {total + other.total, cd3 + other.cd3, cd8 + other.cd8}; }
 };
 
 std::string counts_sentence(const Counts& counts);

@@ -18,6 +18,11 @@ Rect choose_core(const Model& model, const WindowGrid& grid, const std::optional
 
 }  // namespace
 
+int chosen_batch(int given, const WindowGrid& grid, bool is_gpu) {
+  // A large network's deep layers are bound by reading their weights, which a batch does once.
+  return given > 0 ? given : grid.blended ? 8 : is_gpu ? 2 : 1;
+}
+
 NetworkRunner::NetworkRunner(Model model, std::vector<std::unique_ptr<Backend>> backends, int batch, Progress& progress,
                              const std::optional<SlideGrid>& only_view)
     : model_(std::move(model)), grid_(window_grid(model_.network.graph)), core_(choose_core(model_, grid_, only_view)) {
@@ -39,8 +44,7 @@ NetworkRunner::NetworkRunner(Model model, std::vector<std::unique_ptr<Backend>> 
 }
 
 void NetworkRunner::plan_and_test(int batch) {
-  // A large network's deep layers are bound by reading their weights, which a batch does once.
-  batch_ = batch > 0 ? batch : grid_.blended ? 8 : backend_->is_gpu() ? 2 : 1;
+  batch_ = chosen_batch(batch, grid_, backend_->is_gpu());
   const Rect window = core_.grown(grid_.margin_px);
   plan_ = backend_->plan(model_.network, {batch_, window.height, window.width, 1}, grid_.halo_px());
   sessions_.push_back(plan_->open_session(1));

@@ -10,6 +10,9 @@
 
 namespace scanstain {
 
+/// `given` is EngineOptions' batch.
+int chosen_batch(int given, const WindowGrid& grid, bool is_gpu);
+
 /// A model on a back end that has passed the model's known-answer test, with a session for each worker.
 class NetworkRunner {
  public:
@@ -26,6 +29,7 @@ class NetworkRunner {
   const Backend& backend() const { return *backend_; }
   Precision precision() const { return plan_->precision(); }
   const WindowGrid& grid() const { return grid_; }
+  int batch() const { return batch_; }
   /// A window's core, at the origin.
   const Rect& core() const { return core_; }
 

@@ -8,7 +8,6 @@ constexpr double kDetailUm = 200;
 
 double component(uint32_t colour, int index) { return colour >> (16 - 8 * index) & 0xFF; }
 
-/// The same brightness for every slide of a model: a stain is fully lit at four times its threshold.
 struct Display {
   IntensityRange nuclear;
   CellThresholds thresholds;
@@ -16,7 +15,7 @@ struct Display {
   template <class Pixel>
   Image<Rgb> composite(const Image<Pixel>& grey, const Image<Pixel>& cd3, const Image<Pixel>& cd8) const {
     const auto lit = [](double level, double threshold) {
-      return level / VirtualStain::kWhite / std::clamp(4 * threshold, 0.05, 1.0);
+      return level / VirtualStain::kWhite / fully_lit_level(threshold);
     };
     Image<Rgb> picture(grey.rect);
     for (size_t i = 0; i < picture.pixels.size(); ++i)

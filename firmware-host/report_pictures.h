@@ -13,6 +13,9 @@ constexpr std::array<uint32_t, 3> kChannelColours{0x808080, 0xFFB000, 0x00A0FF};
 /// The density map's colours, from none to the most.
 constexpr std::array<uint32_t, 5> kDensityColours{0x221A4A, 0x3B528B, 0x21918C, 0x5EC962, 0xFDE725};
 
+/// On [0, 1]. It follows the threshold, so that every slide of a model is shown with the same brightness.
+inline double fully_lit_level(double threshold) { return std::clamp(4 * threshold, 0.05, 1.0); }
+
 /// Adds colours, each at a strength from 0 to 1.
 Rgb mix_lights(std::initializer_list<std::pair<uint32_t, double>> lights);
 

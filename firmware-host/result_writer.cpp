@@ -15,6 +15,7 @@ SlideInfo output_info(const SlideDescription& slide) {
   info.pixel_size_um = slide.grid.pixel_size_um;
   info.channel_names = {slide.channel_name.empty() ? "Nuclear" : slide.channel_name, "virtual CD3", "virtual CD8"};
   info.synthetic = slide.synthetic;
+  info.made_with = slide.made_with;
   return info;
 }
 

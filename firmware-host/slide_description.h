@@ -41,6 +41,7 @@ struct SlideDescription {
   bool synthetic = false;
   std::vector<std::string> notices;
   std::optional<ScanRecord> scan;
+  std::string made_with;       ///< Set by the job.
   bool is_open_ended = false;  ///< The grid is up to kOpenEndSlack times too long, until `SlideJob::trim`.
 };
 

@@ -5,8 +5,18 @@
 
 namespace scanstain {
 
+namespace {
+
+/// By checksum alone, since XML cannot hold every name.
+SlideDescription naming_models(SlideDescription slide, const Networks& networks) {
+  slide.made_with = text("Virtual channels by the model with SHA-256 ", networks.stain.model().sha256, '.');
+  return slide;
+}
+
+}  // namespace
+
 SlideJob::SlideJob(SlideDescription slide, Networks& networks, const Path& folder, std::vector<Path> inputs)
-    : slide_(std::move(slide)),
+    : slide_(naming_models(std::move(slide), networks)),
       networks_(networks),
       files_(folder, std::move(inputs)),
       results_(files_, slide_),

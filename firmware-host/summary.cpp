@@ -1,9 +1,6 @@
 #include "firmware-host/summary.h"
 
-#include <ctime>
-#include <iomanip>
-
-#include "common/json.h"
+#include "common/clock.h"
 #include "model/model_file.h"
 
 namespace scanstain {
@@ -12,12 +9,6 @@ namespace {
 constexpr size_t kLargestSummaryBytes = 64 << 20;
 
 Json ratio(int64_t count, double whole) { return whole > 0 ? Json(static_cast<double>(count) / whole) : Json(); }
-
-std::string utc_now() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  return text(std::put_time(gmtime_r(&now, &parts), "%FT%TZ"));
-}
 
 Json counts_json(const Counts& counts) { return {{"total", counts.total}, {"cd3", counts.cd3}, {"cd8", counts.cd8}}; }
 
@@ -72,45 +63,47 @@ Json describe(const NetworkRunner& runner, const Levels& levels) {
 
 }  // namespace
 
+Json census_json(const Counts& counts, double tissue_mm2) {
+  const auto [total, cd3, cd8] = counts;
+  return {{"cells", counts_json(counts)},
+          {"cells_per_mm2",
+           {{"total", ratio(total, tissue_mm2)}, {"cd3", ratio(cd3, tissue_mm2)}, {"cd8", ratio(cd8, tissue_mm2)}}},
+          {"cd8_over_cd3", ratio(cd8, static_cast<double>(cd3))},
+          {"tissue_area_mm2", tissue_mm2}};
+}
+
 std::string make_summary(const SlideDescription& slide, const Networks& networks, const SlideStatistics& statistics,
                          const Normalisation& normalisation, const std::string& normalisation_source,
                          const Census& census) {
-  const auto [total, cd3, cd8] = census.counts;
   const CellThresholds& thresholds = networks.stain.model().cell_thresholds;
   const Json fit{{"background", statistics.background},
                  {"noise", statistics.noise},
                  {"mean", statistics.mean},
                  {"sigma", statistics.sigma}};
-  const Json summary{{"format_version", kResultFormatVersion},
-                     {"cells", counts_json(census.counts)},
-                     {"cells_per_mm2",
-                      {{"total", ratio(total, census.tissue_mm2)},
-                       {"cd3", ratio(cd3, census.tissue_mm2)},
-                       {"cd8", ratio(cd8, census.tissue_mm2)}}},
-                     {"cd8_over_cd3", ratio(cd8, static_cast<double>(cd3))},
-                     {"tissue_area_mm2", census.tissue_mm2},
-                     {"skipped_area_mm2", census.skipped_mm2},
-                     {"thresholds",
-                      {{"cd3", thresholds.cd3 * VirtualStain::kWhite},
-                       {"cd8", thresholds.cd8 * VirtualStain::kWhite},
-                       {"radius_um", thresholds.radius_um}}},
-                     {"statistics", statistics.has_signal ? fit : Json()},
-                     {"normalisation", describe(normalisation, normalisation_source)},
-                     {"scan", slide.scan ? describe(*slide.scan) : Json()},
-                     {"synthetic", slide.synthetic},
-                     {"notices", slide.notices},
-                     {"provenance",
-                      {{"program", "scanstain " SCANSTAIN_VERSION},
-                       {"finished", utc_now()},
-                       {"input",
-                        {{"name", slide.name},
-                         {"channel", slide.channel_name},
-                         {"width", slide.grid.bounds.width},
-                         {"height", slide.grid.bounds.height},
-                         {"bits", slide.bits},
-                         {"pixel_size_um", slide.grid.pixel_size_um}}},
-                       {"stain_model", describe(networks.stain, normalisation.levels)},
-                       {"nucleus_model", describe(networks.nuclei, normalisation.levels)}}}};
+  Json summary{{"format_version", kResultFormatVersion}};
+  summary.update(census_json(census.counts, census.tissue_mm2));
+  summary.update({{"skipped_area_mm2", census.skipped_mm2},
+                  {"thresholds",
+                   {{"cd3", thresholds.cd3 * VirtualStain::kWhite},
+                    {"cd8", thresholds.cd8 * VirtualStain::kWhite},
+                    {"radius_um", thresholds.radius_um}}},
+                  {"statistics", statistics.has_signal ? fit : Json()},
+                  {"normalisation", describe(normalisation, normalisation_source)},
+                  {"scan", slide.scan ? describe(*slide.scan) : Json()},
+                  {"synthetic", slide.synthetic},
+                  {"notices", slide.notices},
+                  {"provenance",
+                   {{"program", "scanstain " SCANSTAIN_VERSION},
+                    {"finished", utc_now()},
+                    {"input",
+                     {{"name", slide.name},
+                      {"channel", slide.channel_name},
+                      {"width", slide.grid.bounds.width},
+                      {"height", slide.grid.bounds.height},
+                      {"bits", slide.bits},
+                      {"pixel_size_um", slide.grid.pixel_size_um}}},
+                    {"stain_model", describe(networks.stain, normalisation.levels)},
+                    {"nucleus_model", describe(networks.nuclei, normalisation.levels)}}}});
   return json_text(summary, 2) + '\n';
 }
 
@@ -133,6 +126,18 @@ StoredSummary read_summary(const Path& path) {
       stored.frames_missing = static_cast<int>(scan.at("missing_frames").size());
     }
     stored.notices = summary.at("notices").get<std::vector<std::string>>();
+    const Json &provenance = summary.at("provenance"), &input = provenance.at("input"),
+               &thresholds = summary.at("thresholds");
+    const auto name_of = [&](const char* role) {
+      return ModelName{provenance.at(role).at("name"), provenance.at(role).at("sha256")};
+    };
+    stored.tissue_mm2 = summary.at("tissue_area_mm2");
+    stored.grid = {{0, 0, input.at("width"), input.at("height")}, input.at("pixel_size_um")};
+    stored.thresholds = {thresholds.at("radius_um"), thresholds.at("cd3").get<double>() / VirtualStain::kWhite,
+                         thresholds.at("cd8").get<double>() / VirtualStain::kWhite};
+    stored.stain_model = name_of("stain_model");
+    stored.nucleus_model = name_of("nucleus_model");
+    stored.finished = provenance.at("finished");
     return stored;
   } catch (const std::exception& error) {
     throw Error(path.string(), " is not a summary.json of scanstain: ", error.what());

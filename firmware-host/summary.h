@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/json.h"
 #include "firmware-host/slide_analysis.h"
 #include "firmware-host/slide_description.h"
 
@@ -12,6 +13,10 @@ std::string make_summary(const SlideDescription& slide, const Networks& networks
                          const Normalisation& normalisation, const std::string& normalisation_source,
                          const Census& census);
 
+struct ModelName {
+  std::string name, sha256;
+};
+
 /// What the program itself needs of an earlier summary.json.
 struct StoredSummary {
   Counts counts;
@@ -19,8 +24,16 @@ struct StoredSummary {
   std::optional<std::string> scan_key;
   int frames_received = 0, frames_missing = 0;
   std::vector<std::string> notices;
+  double tissue_mm2 = 0;
+  SlideGrid grid{};
+  CellThresholds thresholds;
+  ModelName stain_model, nucleus_model;
+  std::string finished;
 };
 
 StoredSummary read_summary(const Path& path);
+
+/// The keys `cells`, `cells_per_mm2`, `cd8_over_cd3` and `tissue_area_mm2`.
+Json census_json(const Counts& counts, double tissue_mm2);
 
 }  // namespace scanstain

@@ -5,7 +5,7 @@ find_library(DEFLATE_LIBRARY isal REQUIRED)
 find_library(PUGIXML_LIBRARY pugixml REQUIRED)
 
 add_library(io
-  cell_tables.cpp deflate.cpp float_tiff.cpp html.cpp html_page.cpp ome_xml.cpp patch_folder.cpp output_files.cpp pyramid_writer.cpp scratch_plane.cpp slide_choices.cpp
+  cell_lookup.cpp cell_tables.cpp deflate.cpp float_tiff.cpp html.cpp html_page.cpp ome_xml.cpp patch_folder.cpp output_files.cpp pyramid_writer.cpp scratch_plane.cpp slide_choices.cpp
   tiff_file.cpp tiff_slide.cpp tiff_writer.cpp)
 target_link_libraries(io PUBLIC common TIFF::TIFF PRIVATE PNG::PNG OpenSSL::Crypto ${DEFLATE_LIBRARY} ${PUGIXML_LIBRARY})
 
@@ -20,11 +20,10 @@ add_custom_command(OUTPUT ${messages}
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/protocol
   DEPENDS protocol/scanstain.proto protocol/spool.proto)
 add_custom_target(messages DEPENDS ${messages})
-install(FILES protocol/scanstain.proto DESTINATION share/scanstain)
 
 add_library(scan_io
   ${messages} protocol/channel.cpp protocol/framing.cpp sources/ndtiff_source.cpp sources/scan_source.cpp
-  sources/slide_file_source.cpp sources/squid_source.cpp spool.cpp text_table.cpp)
+  sources/slide_file_source.cpp sources/squid_source.cpp settings_file.cpp spool.cpp text_table.cpp)
 add_dependencies(scan_io messages)
 target_include_directories(scan_io SYSTEM PUBLIC ${generated})
 target_link_libraries(scan_io PUBLIC io protobuf::libprotobuf-lite PRIVATE Boost::headers OpenSSL::SSL ${DEFLATE_LIBRARY})

@@ -19,8 +19,9 @@ struct Line {
     text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), whole).ptr);
     return *this;
   }
-  /// With two decimals. The value must not be negative.
+  /// With two decimals.
   Line& operator<<(double value) {
+    if (value < 0) return *this << "-" << -value;
     const auto hundredths = static_cast<int64_t>(value * 100 + 0.5);  // NOLINT(bugprone-incorrect-roundings)
     const std::array<char, 3> tail{'.', static_cast<char>('0' + hundredths / 10 % 10),
                                    static_cast<char>('0' + hundredths % 10)};

@@ -8,6 +8,14 @@ namespace scanstain {
 
 std::string fixed(double value, int decimals) { return text(std::fixed, std::setprecision(decimals), value); }
 
+std::string gigabytes(uint64_t bytes) { return fixed(static_cast<double>(bytes) / 1e9, 1) + " GB"; }
+
+std::string duration_text(double seconds) {
+  return seconds < 100    ? fixed(seconds, 0) + " s"
+         : seconds < 6000 ? fixed(seconds / 60, 0) + " min"
+                          : fixed(seconds / 3600, 1) + " h";
+}
+
 std::string grouped(double value) {
   std::string digits = fixed(value, 0);
   for (auto position = std::ssize(digits) - 3; position > 0; position -= 3) digits.insert(position, ",");

@@ -9,6 +9,9 @@ namespace scanstain {
 std::string fixed(double value, int decimals);
 /// A whole number with commas between thousands.
 std::string grouped(double value);
+std::string gigabytes(uint64_t bytes);
+/// Rounded to seconds, minutes or hours.
+std::string duration_text(double seconds);
 
 }  // namespace scanstain
 

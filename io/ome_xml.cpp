@@ -117,7 +117,7 @@ std::optional<OmeImage> parse_ome_xml(std::string_view description, int samples_
   info.height = pixels.attribute("SizeY").as_int();
   info.pixel_size_um = physical_size_um(pixels, "PhysicalSizeX");
   info.pixel_height_um = physical_size_um(pixels, "PhysicalSizeY");
-  info.synthetic = child(image, "Description").child_value() == kSyntheticMark;
+  info.synthetic = std::string_view(child(image, "Description").child_value()).starts_with(kSyntheticMark);
   if (const size_t images = children(root, "Image").size(); images > 1)
     info.notices.push_back(text("The file holds ", images, " images; only the first is read."));
   if (pixels.attribute("SizeZ").as_int() > 1 || pixels.attribute("SizeT").as_int() > 1)
@@ -147,7 +147,9 @@ std::string make_ome_xml(const SlideInfo& info, const std::vector<uint32_t>& col
   root.append_attribute("Creator") = "scanstain " SCANSTAIN_VERSION;
   pugi::xml_node image = root.append_child("Image");
   image.append_attribute("ID") = "Image:0";
-  if (info.synthetic) image.append_child("Description").text() = kSyntheticMark.data();
+  const std::string description =
+      text(info.synthetic ? kSyntheticMark : "", info.synthetic && !info.made_with.empty() ? " " : "", info.made_with);
+  if (!description.empty()) image.append_child("Description").text() = description.c_str();
   pugi::xml_node pixels = image.append_child("Pixels");
   pixels.append_attribute("ID") = "Pixels:0";
   pixels.append_attribute("DimensionOrder") = "XYCZT";

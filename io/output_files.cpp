@@ -43,4 +43,10 @@ void OutputFiles::commit() {
   sync_folder(folder_);
 }
 
+void replace_file(const Path& path, std::string_view bytes) {
+  OutputFiles files(path.parent_path());
+  files.create(path.filename()).append(bytes);
+  files.commit();
+}
+
 }  // namespace scanstain

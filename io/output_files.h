@@ -35,4 +35,7 @@ class OutputFiles {
   std::list<Entry> entries_;
 };
 
+/// Writes one file in that way.
+void replace_file(const Path& path, std::string_view bytes);
+
 }  // namespace scanstain

@@ -19,12 +19,14 @@ TiffWriter::Layout layout_of(const SlideInfo& info, const std::vector<uint32_t>&
           info.height,
           info.bits,
           static_cast<int>(info.channel_names.size()),
-          first_level_within(info, PyramidWriter::kTilePx) + 1,
+          PyramidWriter::level_count(info),
           info.pixel_size_um,
           make_ome_xml(info, colours)};
 }
 
 }  // namespace
+
+int PyramidWriter::level_count(const SlideInfo& info) { return first_level_within(info, kTilePx) + 1; }
 
 PyramidWriter::PyramidWriter(File& file, const SlideInfo& info, const std::vector<uint32_t>& colours,
                              const Path& scratch_folder, int slack)

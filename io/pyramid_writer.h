@@ -14,6 +14,8 @@ class PyramidWriter {
  public:
   static constexpr int kTilePx = TiffWriter::kTilePx;
 
+  static int level_count(const SlideInfo& info);
+
   /// `colours` are 0xRRGGBB. `trim` may make the longer side shorter by a factor of up to `slack`, a power of two.
   PyramidWriter(File& file, const SlideInfo& info, const std::vector<uint32_t>& colours, const Path& scratch_folder,
                 int slack = 1);

@@ -81,10 +81,11 @@ TiffFile::TiffFile(const Path& path) : file_bytes_(File(path, File::Mode::kRead)
 
 TiffFile::~TiffFile() { TIFFClose(tiff_); }
 
-bool TiffFile::select(int directory) {
+bool TiffFile::select(int directory, int level) {
   constexpr const char* kDamaged = "it is truncated or damaged";
   complaint.clear();
-  if (directory < directory_) {
+  if (directory == directory_ && level == level_) return true;
+  if (std::exchange(level_, 0) > 0 || directory < directory_) {
     throw_if_failed(TIFFSetDirectory(tiff_, directory) != 1, kDamaged);
     directory_ = directory;
   }
@@ -92,6 +93,12 @@ bool TiffFile::select(int directory) {
     if (TIFFLastDirectory(tiff_) != 0) return false;
     throw_if_failed(TIFFReadDirectory(tiff_) != 1, kDamaged);
   }
+  if (level == 0) return true;
+  uint16_t count = 0;
+  uint64_t* offsets = nullptr;
+  if (TIFFGetField(tiff_, TIFFTAG_SUBIFD, &count, &offsets) != 1 || level > count) return false;
+  level_ = level;
+  throw_if_failed(TIFFSetSubDirectory(tiff_, offsets[level - 1]) != 1, kDamaged);
   return true;
 }
 

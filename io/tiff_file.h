@@ -29,8 +29,8 @@ class TiffFile {
   TiffFile(const TiffFile&) = delete;
   TiffFile& operator=(const TiffFile&) = delete;
 
-  /// Moves to a directory of the main chain; false if the chain ends before it.
-  bool select(int directory);
+  /// Moves to a directory of the main chain or, from level 1 on, to its SubIFDs. False if there is none such.
+  bool select(int directory, int level = 0);
 
   template <class Value>
   Value field(uint32_t tag, Value absent = {}) const {
@@ -55,7 +55,7 @@ class TiffFile {
 
   uint64_t file_bytes_;
   TIFF* tiff_;
-  int directory_ = 0;
+  int directory_ = 0, level_ = 0;
 };
 
 }  // namespace scanstain

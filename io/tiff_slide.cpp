@@ -47,15 +47,17 @@ OmeImage describe_plain_tiff(TiffFile& file, const TiffLayout& first, const std:
 
 class TiffSlide final : public Slide {
  public:
-  explicit TiffSlide(Path path) : path_(std::move(path)) {
+  TiffSlide(Path path, int level) : path_(std::move(path)), level_(level) {
     TiffFile file(path_);
     const TiffLayout first = file.checked_layout();
     const std::string description = file.field<const char*>(TIFFTAG_IMAGEDESCRIPTION, "");
     std::optional<OmeImage> ome = parse_ome_xml(description, first.samples, path_.filename());
     image_ = ome ? std::move(*ome) : describe_plain_tiff(file, first, description);
     for (const PlaneAddress& plane : image_.planes) {
-      if (!file.select(plane.directory)) throw Error("it is truncated: the plane of a channel is missing");
+      if (!file.select(plane.directory, level)) throw Error("it is truncated: the plane of a channel is missing");
       const TiffLayout& layout = layouts_.emplace_back(file.checked_layout());
+      if (level > 0 && layouts_.size() == 1)
+        std::tie(image_.info.width, image_.info.height) = std::pair(layout.width, layout.height);
       if (layout.width != image_.info.width || layout.height != image_.info.height || plane.sample >= layout.samples ||
           layout.bits != layouts_.front().bits)
         throw Error("its planes differ from each other or from its metadata in size or type");
@@ -76,8 +78,8 @@ class TiffSlide final : public Slide {
     const PlaneAddress plane = image_.planes[channel];
     Image16 result(region);
     try {
-      std::unique_ptr<TiffFile> file = borrow_file();
-      file->select(plane.directory);
+      std::unique_ptr<TiffFile> file = borrow_file(channel);
+      file->select(plane.directory, level_);
       std::vector<ChunkCache::Chunk> shared;
       for_each_pixel(region.tiles(layout.chunk_width, layout.chunk_height), [&](int column, int row) {
         const auto decode = [&] { return file->read_chunk(layout, column, row, plane.sample); };
@@ -90,7 +92,7 @@ class TiffSlide final : public Slide {
       });
       for (const ChunkCache::Chunk& chunk : shared) result.paste(chunk.get());
       const std::lock_guard lock(mutex_);
-      idle_files_.push_back(std::move(file));
+      idle_files_[channel % idle_files_.size()].push_back(std::move(file));
     } catch (const Error& error) {
       throw Error("cannot read ", path_.string(), ": ", error.what());
     }
@@ -98,28 +100,30 @@ class TiffSlide final : public Slide {
   }
 
  private:
-  std::unique_ptr<TiffFile> borrow_file() const {
+  std::unique_ptr<TiffFile> borrow_file(int channel) const {
     const std::lock_guard lock(mutex_);
-    if (idle_files_.empty()) return std::make_unique<TiffFile>(path_);
-    std::unique_ptr<TiffFile> file = std::move(idle_files_.back());
-    idle_files_.pop_back();
+    std::vector<std::unique_ptr<TiffFile>>& idle = idle_files_[channel % idle_files_.size()];
+    if (idle.empty()) return std::make_unique<TiffFile>(path_);
+    std::unique_ptr<TiffFile> file = std::move(idle.back());
+    idle.pop_back();
     return file;
   }
 
   Path path_;
+  int level_;
   OmeImage image_;
   std::vector<TiffLayout> layouts_;  // for each channel
   std::unique_ptr<ChunkCache> cache_;
   mutable std::mutex mutex_;
-  mutable std::vector<std::unique_ptr<TiffFile>> idle_files_;
+  mutable std::array<std::vector<std::unique_ptr<TiffFile>>, 3> idle_files_;  // a change of channel rereads a directory
 };
 
 }  // namespace
 
-std::unique_ptr<Slide> open_slide(const Path& path) {
+std::unique_ptr<Slide> open_slide(const Path& path, int level) {
   const File exists(path, File::Mode::kRead);
   try {
-    return std::make_unique<TiffSlide>(path);
+    return std::make_unique<TiffSlide>(path, level);
   } catch (const Error& error) {
     throw Error("cannot read ", path.string(), ": ", error.what());
   }

@@ -27,7 +27,8 @@ if(NOT HIGHWAY_LIBRARY OR NOT HIGHWAY_INCLUDE_DIR)
 endif()
 
 add_library(model
-  known_answer.cpp metrics.cpp model.cpp model_file.cpp sealed_file.cpp star_convex.cpp starter_models.cpp
+  known_answer.cpp metrics.cpp model.cpp model_file.cpp sealed_file.cpp sha256.cpp signature.cpp star_convex.cpp
+  starter_models.cpp
   cpu/channel_ops.cpp cpu/convolution.cpp cpu/cpu_backend.cpp cpu/cpu_training.cpp cpu/formula_loops.cpp cpu/gemm.cpp
   cpu/highway_matrices.cpp cpu/lowering.cpp cpu/onednn_matrices.cpp cpu/transforms.cpp cpu/weight_gradient.cpp
   cpu/weight_transforms.cpp import/paper_generator.cpp import/pickle.cpp import/torch_file.cpp
@@ -36,13 +37,9 @@ add_library(model
 target_link_libraries(model PUBLIC graph ${HIGHWAY_LIBRARY} PRIVATE ${DNNL_LIBRARY} ${OpenMP_CXX_LIBRARIES} ${ZIP_LIBRARY}
   OpenSSL::Crypto)
 
-# The hashes make a compiler cache notice new weights, which only the assembler reads.
 set(starter ${CMAKE_CURRENT_SOURCE_DIR}/starter)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${starter}/stain.model ${starter}/nuclei.model)
-file(MD5 ${starter}/stain.model stain_hash)
-file(MD5 ${starter}/nuclei.model nuclei_hash)
-set_source_files_properties(starter_models.cpp PROPERTIES COMPILE_DEFINITIONS
-  "SCANSTAIN_STARTER_FOLDER=\"${starter}\";SCANSTAIN_STARTER_HASH=${stain_hash}${nuclei_hash}")
+embeds(starter_models.cpp ${starter}/stain.model ${starter}/nuclei.model)
+set_property(SOURCE starter_models.cpp APPEND PROPERTY COMPILE_DEFINITIONS SCANSTAIN_STARTER_FOLDER="${starter}")
 
 if(SCANSTAIN_SANITISE)  # with these inner loops instrumented, the service's tests would take hours
   set_property(SOURCE cpu/gemm.cpp cpu/transforms.cpp cpu/weight_transforms.cpp APPEND PROPERTY COMPILE_OPTIONS -fno-sanitize=all -O3)

@@ -148,11 +148,13 @@ Model parse_model(std::string_view bytes, const std::string& origin) {
   }
 }
 
-Model load_model(const Path& path) {
+std::string read_model_bytes(const Path& path) {
   const File file(path, File::Mode::kRead);
   if (file.size_bytes() > kMaxModelGib << 30)
     throw Error("cannot use the model ", path.string(), ": it is larger than the limit of ", kMaxModelGib, " GiB");
-  return parse_model(file.read(0, file.size_bytes()), path.string());
+  return file.read(0, file.size_bytes());
 }
+
+Model load_model(const Path& path) { return parse_model(read_model_bytes(path), path.string()); }
 
 }  // namespace scanstain

@@ -15,9 +15,11 @@ std::string serialise_model(Model model);
 
 /// Checks version, checksum, graph, weights and settings. `origin` names the bytes in errors.
 Model parse_model(std::string_view bytes, const std::string& origin);
+std::string read_model_bytes(const Path& path);
 Model load_model(const Path& path);
 
 /// The weights built into the program.
+std::string_view starter_model_bytes(ModelKind kind);
 Model starter_model(ModelKind kind);
 /// The starter model of that kind if `path` is empty.
 inline Model chosen_model(const Path& path, ModelKind kind) {

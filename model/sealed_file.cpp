@@ -1,22 +1,16 @@
 #include "model/sealed_file.h"
 
-#include <openssl/evp.h>
-
-#include <array>
-#include <iomanip>
-#include <memory>
-
 #include "common/error.h"
+#include "model/sha256.h"
 
 namespace scanstain {
 namespace {
 
 constexpr std::string_view kChecksumKey = R"("sha256":")";
-constexpr size_t kChecksumDigits = 64;
 
 size_t checksum_position(std::string_view bytes) {
   const size_t key = bytes.find(kChecksumKey);
-  if (key == std::string_view::npos || key + kChecksumKey.size() + kChecksumDigits > bytes.size())
+  if (key == std::string_view::npos || key + kChecksumKey.size() + kSha256Digits > bytes.size())
     throw Error("it has no checksum");
   return key + kChecksumKey.size();
 }
@@ -24,27 +18,22 @@ size_t checksum_position(std::string_view bytes) {
 /// Of every byte but the checksum's own digits.
 std::string checksum(std::string_view bytes) {
   const size_t position = checksum_position(bytes);
-  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> context(EVP_MD_CTX_new(), EVP_MD_CTX_free);
-  const std::string_view rest = bytes.substr(position + kChecksumDigits);
-  std::array<unsigned char, kChecksumDigits / 2> digest{};
-  if (!context || EVP_DigestInit_ex(context.get(), EVP_sha256(), nullptr) != 1 ||
-      EVP_DigestUpdate(context.get(), bytes.data(), position) != 1 ||
-      EVP_DigestUpdate(context.get(), rest.data(), rest.size()) != 1 ||
-      EVP_DigestFinal_ex(context.get(), digest.data(), nullptr) != 1)
-    throw Error("OpenSSL cannot compute SHA-256");
-  std::string digits;
-  for (const int byte : digest) digits += text(std::hex, std::setw(2), std::setfill('0'), byte);
-  return digits;
+  return sha256_digits({bytes.substr(0, position), bytes.substr(position + kSha256Digits)});
 }
 
 }  // namespace
 
+bool is_sealed_with(std::string_view bytes, const std::string& sha256) {
+  const size_t claim = bytes.find(text(kChecksumKey, sha256));
+  return claim != std::string_view::npos && claim == bytes.find(kChecksumKey) && checksum(bytes) == sha256;
+}
+
 std::string SealedFormat::seal(Safetensors contents) const {
   contents.metadata["format"] = text("scanstain-", noun);
   contents.metadata["version"] = text(version);
-  contents.metadata["sha256"] = std::string(kChecksumDigits, '0');
+  contents.metadata["sha256"] = std::string(kSha256Digits, '0');
   std::string bytes = serialise_safetensors(contents);
-  bytes.replace(checksum_position(bytes), kChecksumDigits, checksum(bytes));
+  bytes.replace(checksum_position(bytes), kSha256Digits, checksum(bytes));
   return bytes;
 }
 

@@ -14,4 +14,7 @@ struct SealedFormat {
   Safetensors open(std::string_view bytes) const;
 };
 
+/// Whether these are the bytes that have that checksum. It parses nothing.
+bool is_sealed_with(std::string_view bytes, const std::string& sha256);
+
 }  // namespace scanstain

@@ -28,6 +28,7 @@ endif()
 
 add_executable(unit-tests
   calibration/scan_calibration_test.cpp firmware-host/mosaic_test.cpp firmware-host/service_test.cpp
+  calibration/frame_quality_test.cpp firmware-host/console_test.cpp firmware-host/health_test.cpp
   calibration/statistics_test.cpp common/common_test.cpp cuda/emulated_kernels_test.cpp
   cuda/emulated_training_test.cpp cuda/fragment_layout_test.cpp cuda/planted_faults_test.cpp firmware-host/pipeline_test.cpp io/reading_test.cpp io/writing_test.cpp
   model/cpu_backend_test.cpp model/graph_test.cpp model/import_test.cpp model/metrics_test.cpp
@@ -62,13 +63,21 @@ foreach(tag references emulator emulated-training training pipeline service mode
 endforeach()
 set_tests_properties(bfloat16 cute gpu PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED: ")
 
+add_library(kill_at_step MODULE support/kill_at_step.cpp)
+target_link_libraries(kill_at_step PRIVATE ${CMAKE_DL_LIBS})
+target_compile_options(kill_at_step PRIVATE -fno-sanitize=all)
+
 set(SCANSTAIN_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest, protobuf, tifffile, shapely and lxml")
 set(pytest ${SCANSTAIN_PYTHON} -B -m pytest -q -rs -p no:cacheprovider)
 add_test(NAME command-line COMMAND ${pytest} test_inputs.py test_outputs.py)
 add_test(NAME service-scans COMMAND ${pytest} test_scans.py test_access.py)
 add_test(NAME service-disk COMMAND ${pytest} test_durability.py test_watching.py)
+add_test(NAME service-console COMMAND ${pytest} test_console.py test_page.py test_configuration.py)
+add_test(NAME service-flash COMMAND ${pytest} test_flash.py)
+add_test(NAME installation COMMAND ${pytest} test_installation.py)
 add_test(NAME retraining COMMAND ${pytest} test_training.py test_evaluation.py test_import.py)
 add_test(NAME ranks COMMAND ${pytest} test_ranks.py)
 set_tests_properties(ranks PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
-set_tests_properties(command-line retraining ranks service-scans service-disk PROPERTIES
+set_tests_properties(command-line installation retraining ranks service-console service-disk service-flash service-scans
+  PROPERTIES
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/tools ENVIRONMENT SCANSTAIN=$<TARGET_FILE:scanstain>)

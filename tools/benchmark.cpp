@@ -1,7 +1,6 @@
 #include "tools/benchmark.h"
 
-#include <chrono>
-
+#include "common/clock.h"
 #include "common/thread_pool.h"
 #include "model/train/training_step.h"
 
@@ -11,9 +10,9 @@ namespace {
 double median_seconds(int repeats, const std::function<void()>& round) {
   std::vector<double> seconds;
   for (int index = -2; index < repeats; ++index) {
-    const auto start = std::chrono::steady_clock::now();
+    const Clock::time_point start = Clock::now();
     round();
-    if (index >= 0) seconds.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    if (index >= 0) seconds.push_back(seconds_since(start));
   }
   std::sort(seconds.begin(), seconds.end());
   return seconds[seconds.size() / 2];

@@ -131,7 +131,8 @@ void ScanExtent::add(const wire::Field& field) {
 }
 
 uint64_t disk_need_bytes(double pixels, const wire::Begin& begin) {
-  constexpr double kCopiesOfPixels = 3, kBytesPerMm2 = 14e6;  // the latter for cell tables and working images
+  constexpr double kCopiesOfPixels = 3,
+                   kBytesPerMm2 = 22e6;  // the latter for cell tables, working images and the console
   const double area_mm2 = pixels * begin.pixel_size_um() * begin.pixel_size_um() * 1e-6;
   return static_cast<uint64_t>(pixels * bytes_per_pixel(begin.bit_depth()) * kCopiesOfPixels + area_mm2 * kBytesPerMm2);
 }

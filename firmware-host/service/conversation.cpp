@@ -1,5 +1,6 @@
 #include "firmware-host/service/conversation.h"
 
+#include "firmware-host/health/overview.h"
 #include "io/protocol/channel.h"
 
 namespace scanstain {
@@ -16,8 +17,8 @@ wire::Reply refusal_of(const Refused& refused) {
 
 class Conversation {
  public:
-  Conversation(ByteStream& stream, Service& service, const LinkRules& rules)
-      : stream_(stream), service_(service), rules_(rules) {}
+  Conversation(ByteStream& stream, const std::string& peer, Service& service, const LinkRules& rules)
+      : stream_(stream), peer_(peer), service_(service), rules_(rules) {}
 
   void say(const wire::Reply& reply) { stream_.write(framed(reply), rules_.message_time); }
 
@@ -70,6 +71,16 @@ class Conversation {
       subscription_ = service_.subscribe(request.subscribe());
       slide_ = nullptr;
       reply.mutable_subscribed();
+    } else if (request.has_inspect()) {
+      reply.mutable_report()->set_json(json_text(overview_json(service_.state())));
+    } else if (request.has_flash()) {
+      upload_.reset();
+      upload_ = service_.slots().start_upload(request.flash().signature(), request.flash().size_bytes(), peer_);
+      reply.mutable_accepted();
+    } else if (request.has_model_part()) {
+      return take_part(request.model_part().data());
+    } else if (request.has_rollback()) {
+      reply.mutable_report()->set_json(json_text(service_.slots().roll_back(peer_)));
     } else if (request.has_hello()) {
       throw Refused(wire::Refusal::INVALID, "Hello comes once, first");
     } else if (done_ && !request.has_frame()) {
@@ -86,12 +97,31 @@ class Conversation {
     return reply;
   }
 
+  wire::Reply take_part(const std::string& data) {
+    std::unique_ptr<Upload> upload = std::move(upload_);  // a refusal ends it
+    if (!upload) throw Refused(wire::Refusal::INVALID, "no flash has begun on this link");
+    const uint64_t size_bytes = upload->verdict.model.size_bytes, left_bytes = size_bytes - upload->file.size_bytes();
+    if (data.size() > left_bytes) throw Refused(wire::Refusal::INVALID, "the parts are longer than the model");
+    service_.check_room(left_bytes + size_bytes);  // it is copied once it is verified
+    upload->file.append(data);
+    wire::Reply reply;
+    if (data.size() == left_bytes) {
+      reply.mutable_report()->set_json(json_text(service_.slots().flash(*upload)));
+    } else {
+      reply.mutable_accepted();
+      upload_ = std::move(upload);
+    }
+    return reply;
+  }
+
   ByteStream& stream_;
+  const std::string& peer_;
   Service& service_;
   const LinkRules& rules_;
   Service::Slide slide_;
   std::optional<wire::Status> done_;
   std::shared_ptr<Subscription> subscription_;
+  std::unique_ptr<Upload> upload_;
 };
 
 }  // namespace
@@ -109,8 +139,9 @@ ByteBudget::Lease::~Lease() {
   budget_.freed_.notify_all();
 }
 
-void converse(ByteStream& stream, Service& service, const LinkRules& rules, ByteBudget& budget, bool is_one_too_many) {
-  Conversation conversation(stream, service, rules);
+void converse(ByteStream& stream, const std::string& peer, Service& service, const LinkRules& rules, ByteBudget& budget,
+              bool is_one_too_many) {
+  Conversation conversation(stream, peer, service, rules);
   try {
     conversation.welcome(is_one_too_many);
     conversation.serve(budget);

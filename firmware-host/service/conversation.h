@@ -36,6 +36,7 @@ struct LinkRules {
 
 /// The service's side of the protocol on one link. It returns when a subscription is ended, and otherwise throws:
 /// LinkLost, or the Refused that it has told the client and ends the link for.
-void converse(ByteStream& stream, Service& service, const LinkRules& rules, ByteBudget& budget, bool is_one_too_many);
+void converse(ByteStream& stream, const std::string& peer, Service& service, const LinkRules& rules, ByteBudget& budget,
+              bool is_one_too_many);
 
 }  // namespace scanstain

@@ -11,7 +11,7 @@ namespace scanstain {
 namespace fs = std::filesystem;
 
 DataFolder::DataFolder(const Path& path) : path_(fs::absolute(path).lexically_normal()) {
-  for (const Path& folder : {path_, spools(), path_ / "slides"}) create_folder(folder);
+  for (const Path& folder : {path_, spools(), slides()}) create_folder(folder);
   lock_.emplace(spools() / ".lock", File::Mode::kUpdate);
   // A service that was just killed holds its lock until its last write returns.
   constexpr int kTries = 40;
@@ -20,6 +20,20 @@ DataFolder::DataFolder(const Path& path) : path_(fs::absolute(path).lexically_no
       throw Error("another scanstain serve is using ", path_.string(), "; stop it or choose another --data");
     std::this_thread::sleep_for(std::chrono::milliseconds(50));
   }
+}
+
+std::vector<std::string> DataFolder::finished_slides() const {
+  std::vector<std::pair<fs::file_time_type, std::string>> found;
+  for (const fs::directory_entry& entry : fs::directory_iterator(slides())) {
+    std::error_code absent;
+    const fs::file_time_type time = fs::last_write_time(entry.path() / "summary.json", absent);
+    if (!absent) found.emplace_back(time, entry.path().filename());
+  }
+  std::sort(found.rbegin(), found.rend());
+  std::vector<std::string> ids;
+  ids.reserve(found.size());
+  for (auto& [time, id] : found) ids.push_back(std::move(id));
+  return ids;
 }
 
 bool DataFolder::is_taken(const std::string& id) const {

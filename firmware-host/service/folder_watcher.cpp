@@ -6,6 +6,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr Seconds kPollTime{0.15}, kListingTime{1};
+/// A problem is shown once it has lasted this long, since half-written files are usual, and until it is as long gone.
+constexpr Seconds kPassingTrouble{5};
 constexpr std::chrono::seconds kRetryTime{3};
 constexpr int kFramesInTurn = 4;
 // So that a full folder does not crowd out a scanner that is running.
@@ -38,6 +40,7 @@ void FolderWatcher::watch() {
     const bool is_listing = Clock::now() - listed_at > kListingTime;
     if (is_listing) {
       list_folders();
+      service_.set_source_problems(standing_problems());
       listed_at = Clock::now();
     }
     std::erase_if(unfinished_, [](const Service::Slide& slide) {
@@ -81,7 +84,25 @@ void FolderWatcher::list_folders() {
   for (const Path& path : present) scans_.try_emplace(path);
 }
 
+std::vector<std::string> FolderWatcher::standing_problems() const {
+  constexpr size_t kMostShown = 10;
+  std::vector<std::string> problems;
+  problems.reserve(kMostShown);
+  for (const Path& folder : unreadable_folders_)
+    problems.push_back(text("The folder ", folder.string(), " cannot be listed."));
+  for (const auto& [path, scan] : scans_) {
+    const bool lasts = scan.last_troubled - scan.troubled_since > kPassingTrouble &&
+                       Clock::now() - scan.last_troubled < kPassingTrouble;
+    if ((lasts || scan.is_given_up) && problems.size() < kMostShown)
+      problems.push_back(text(path.string(), " is not being stained: ", scan.last_problem, '.'));
+  }
+  return problems;
+}
+
 void FolderWatcher::report(const Path& path, Scan& scan, const std::string& problem) {
+  const Clock::time_point now = Clock::now();
+  if (now - std::exchange(scan.last_troubled, now) > kPassingTrouble || problem != scan.last_problem)
+    scan.troubled_since = now;
   if (std::exchange(scan.last_problem, problem) != problem)
     log_.note(text("Waiting on ", path.string(), ": ", problem));
 }
@@ -99,7 +120,7 @@ bool FolderWatcher::tend(const Path& path, Scan& scan) {
   if (!scan.source) {
     if (!may_open(path, scan) || !(scan.source = open_scan_source(path, choices_))) return false;
     scan.opened_signature = source_signature(path);
-    scan.has_begun = false;
+    scan.has_begun = scan.is_given_up = false;
     scan.name_number = 1;
   }
   ScanSource& source = *scan.source;
@@ -114,7 +135,8 @@ bool FolderWatcher::tend(const Path& path, Scan& scan) {
   if (!scan.frames_when_ended && feed(path, scan)) return true;
   if (!source.is_finished) return false;
   if (!scan.frames_when_ended) {
-    if (source.description->stitched() && (!scan.refused.empty() || source_signature(path) != scan.opened_signature))
+    scan.is_given_up = source.description->stitched() && !scan.refused.empty();
+    if (scan.is_given_up || (source.description->stitched() && source_signature(path) != scan.opened_signature))
       service_.abort(scan.slide);  // the file is damaged or still being written; it is read again when it changes
     else
       service_.end(scan.slide, end_of(source));

@@ -15,8 +15,6 @@ class FolderWatcher {
   FolderWatcher& operator=(const FolderWatcher&) = delete;
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   struct Scan {
     std::unique_ptr<ScanSource> source;
     Service::Slide slide;
@@ -27,11 +25,13 @@ class FolderWatcher {
     std::string opened_signature, settled_signature;  // the latter when it was last dealt with in full
     Stillness stillness;
     std::string last_problem;
-    Clock::time_point next_try;
+    Clock::time_point next_try, troubled_since, last_troubled;
+    bool is_given_up = false;  // until it changes
   };
 
   void watch();
   void list_folders();
+  std::vector<std::string> standing_problems() const;
   bool tend(const Path& path, Scan& scan);
   bool may_open(const Path& path, Scan& scan);
   void begin(const Path& path, Scan& scan);

@@ -32,6 +32,7 @@ std::vector<wire::SpooledFrame> Inbox::recover(std::vector<std::string>& damaged
       damaged.emplace_back(refusal.what());
     }
   }
+  is_in_order_ = frames.empty();  // the spool does not keep their order
   end_ = spool_.stored_end();
   tally_.has_ended = end_.has_value();
   return frames;
@@ -58,6 +59,9 @@ void Inbox::note_stored(const wire::SpooledFrame& frame) {
   fingerprints_[key_of(frame)] = fingerprint_of(frame);
   tally_.last_heard = Clock::now();
   if (frame.prescan()) return;
+  const int index = position_of(frame.field()).index;
+  is_in_order_ = is_in_order_ && index > last_indices_[1];
+  last_indices_ = {last_indices_[1], index};
   extent_.add(frame.field());
   ++tally_.frames;
   tally_.pixels += pixels_of(frame);
@@ -126,6 +130,25 @@ Inbox::News Inbox::news_since(size_t seen) const {
 Inbox::Tally Inbox::tally() const {
   const std::lock_guard lock(mutex_);
   return tally_;
+}
+
+std::vector<ScanRecord::MissingFrame> Inbox::missing_frames() const {
+  const std::lock_guard lock(mutex_);
+  std::map<int, std::optional<StagePoint>> absent;
+  const auto expect = [&](int index, std::optional<StagePoint> planned_um) {
+    if (!fingerprints_.contains({false, index})) absent[index] = planned_um;
+  };
+  for (int index = 0; end_ && index < static_cast<int>(std::min(end_->frame_count(), kMostFrames)); ++index)
+    expect(index, {});
+  // One leap may be the turn of a serpentine, and many are a scan down the columns.
+  for (const wire::Field& field : begin().plan())
+    if (const FramePosition planned = position_of(field); end_ || (is_in_order_ && planned.index < last_indices_[0]))
+      expect(planned.index, planned.centre_um);
+  std::vector<ScanRecord::MissingFrame> missing;
+  if (!end_ && 4 * std::ssize(absent) > tally_.frames) return missing;
+  missing.reserve(absent.size());
+  for (const auto& [index, planned_um] : absent) missing.push_back({index, planned_um});
+  return missing;
 }
 
 void Inbox::list_stored(wire::Begun& begun) const {

@@ -3,6 +3,7 @@
 #include <mutex>
 
 #include "firmware-host/service/admission.h"
+#include "firmware-host/slide_description.h"
 #include "io/spool.h"
 
 namespace scanstain {
@@ -11,8 +12,6 @@ namespace scanstain {
 /// call any member; those that turn a request down throw Refused.
 class Inbox {
  public:
-  using Clock = std::chrono::steady_clock;
-
   explicit Inbox(Spool spool);
 
   const Spool& spool() const { return spool_; }
@@ -43,6 +42,9 @@ class Inbox {
     Clock::time_point last_heard = Clock::now();
   };
   Tally tally() const;
+  /// Those that were planned or counted by End, and are not here. Before the end, only those that a scan in the order
+  /// of its indices has passed.
+  std::vector<ScanRecord::MissingFrame> missing_frames() const;
   void list_stored(wire::Begun& begun) const;
 
  private:
@@ -57,6 +59,8 @@ class Inbox {
   std::vector<wire::SpooledFrame> released_;
   std::optional<wire::End> end_;
   Tally tally_;
+  bool is_in_order_ = true;
+  std::array<int, 2> last_indices_{-1, -1};  // the last but one, and the last
 };
 
 }  // namespace scanstain

@@ -9,12 +9,9 @@ void set_counts(const Counts& counts, wire::Status& status) {
   status.mutable_counts()->set_cd8(counts.cd8);
 }
 
-std::string to_bytes(const ImageF& image, const IntensityRange& range) {
-  std::string bytes(image.pixels.size(), '\0');
-  const auto low = static_cast<float>(range.low), scale = static_cast<float>(255 / (range.high - range.low));
-  for (size_t i = 0; i < bytes.size(); ++i)
-    bytes[i] = static_cast<char>(static_cast<int>(std::clamp((image.pixels[i] - low) * scale + 0.5F, 0.F, 255.F)));
-  return bytes;
+void set_name(const std::string& name, const std::string& sha256, wire::ModelName& sent) {
+  sent.set_name(name);
+  sent.set_sha256(sha256);
 }
 
 void draw_tile(const SlideAnalysis& analysis, const Rect& area, const LiveView::Origin& origin, wire::Tile& tile) {
@@ -26,17 +23,18 @@ void draw_tile(const SlideAnalysis& analysis, const Rect& area, const LiveView::
   tile.set_step(step);
   tile.set_width(rect.width);
   tile.set_height(rect.height);
-  tile.set_nuclear(to_bytes(analysis.nuclear.sample(rect, pixel_um),
-                            analysis.nuclear.normalisation.levels.range(RangeRule::kFromBackground)));
-  tile.set_cd3(to_bytes(analysis.stains.sample(kCd3, rect, pixel_um), {0, VirtualStain::kWhite}));
-  tile.set_cd8(to_bytes(analysis.stains.sample(kCd8, rect, pixel_um), {0, VirtualStain::kWhite}));
+  const SlidePicture::Planes planes = sample_planes(analysis, rect, pixel_um);
+  tile.set_nuclear(pixel_bytes(planes[0], 8));
+  tile.set_cd3(pixel_bytes(planes[1], 8));
+  tile.set_cd8(pixel_bytes(planes[2], 8));
 }
 
-void describe_cell(const Cell& cell, const RunningCells::Mark& mark, const LiveView::Origin& origin, wire::Cell& sent) {
+void describe_cell(const Cell& cell, const Rect& area, const LiveView::Origin& origin, wire::Cell& sent) {
+  const auto [home_x, home_y] = LivePicture::home_of(cell, area);
   sent.set_x(origin.x + cell.centroid.x);
   sent.set_y(origin.y + cell.centroid.y);
-  sent.set_home_x(mark.x);
-  sent.set_home_y(mark.y);
+  sent.set_home_x(origin.x + home_x);
+  sent.set_home_y(origin.y + home_y);
   sent.set_area_px(static_cast<float>(cell.area_px));
   sent.set_nuclear(static_cast<float>(cell.nuclear));
   sent.set_cd3(static_cast<float>(cell.cd3));
@@ -52,8 +50,8 @@ void describe_cell(const Cell& cell, const RunningCells::Mark& mark, const LiveV
 
 }  // namespace
 
-LiveView::LiveView(const Inbox& inbox, const Path& result_folder, Broadcast& broadcast)
-    : inbox_(inbox), result_folder_(valid_utf8(result_folder)), broadcast_(broadcast) {}
+LiveView::LiveView(const Inbox& inbox, const Networks& networks, Path result_folder, Broadcast& broadcast)
+    : inbox_(inbox), networks_(networks), result_folder_(std::move(result_folder)), broadcast_(broadcast) {}
 
 LiveView::Setting LiveView::setting() const {
   const std::lock_guard lock(mutex_);
@@ -61,12 +59,14 @@ LiveView::Setting LiveView::setting() const {
 }
 
 void LiveView::place_anew(const Placement& placement, bool has_areas) {
+  auto picture = std::make_shared<LivePicture>(inbox_, placement, result_folder_);
   const std::lock_guard lock(mutex_);
   // The clock keeps a layout apart from those before a restart.
   const uint64_t now_us = std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1);
-  setting_ = {std::max(setting_.layout + 1, now_us), placement, setting_.prescan, has_areas};
-  cells_ = {};
+  setting_ = {std::max(setting_.layout + 1, now_us), placement, setting_.prescan, has_areas, std::move(picture)};
   analysed_frames_.clear();
+  finalised_frames_.clear();
+  pace_.analysed = pace_.finalised = {};
   is_provisional_ = false;
 }
 
@@ -77,14 +77,10 @@ void LiveView::set_prescan(const Levels& levels) {
 
 void LiveView::show(const SlideAnalysis& analysis, int tile, const Origin& origin) {
   const Rect own = analysis.slide_rect(tile), rect = own.moved(origin.x, origin.y);
-  if (own.empty()) return;
+  const Setting now = setting();
+  if (own.empty() || origin.layout != now.layout) return;
   const std::vector<Cell> cells = analysis.cells(tile);
-  std::vector<RunningCells::Mark> marks;
-  marks.reserve(cells.size());
-  for (const Cell& cell : cells)
-    marks.push_back({origin.x + std::clamp(floor_int(cell.centroid.x), own.x, own.right() - 1),
-                     origin.y + std::clamp(floor_int(cell.centroid.y), own.y, own.bottom() - 1), cell.cd3_positive,
-                     cell.cd8_positive});
+  now.picture->paint(analysis, own, origin.x, origin.y, cells);
   std::optional<wire::Area> area;
   if (is_watched()) {
     area.emplace().set_slide_id(inbox_.begin().slide_id());
@@ -98,20 +94,33 @@ void LiveView::show(const SlideAnalysis& analysis, int tile, const Origin& origi
     area->set_preview_of_frame(origin.preview_of_frame.value_or(0));
     if (analysis.nuclear.gate.passes(own, analysis.nuclear.image.slide().pixel_size_um))
       draw_tile(analysis, own, origin, *area->mutable_tile());
-    for (size_t i = 0; i < cells.size(); ++i) describe_cell(cells[i], marks[i], origin, *area->add_cells());
+    for (const Cell& cell : cells) describe_cell(cell, own, origin, *area->add_cells());
   }
   const std::lock_guard lock(mutex_);
   if (origin.layout != setting_.layout || last_) return;
-  cells_.replace(rect, marks);
   analysed_frames_.insert(origin.analysed_frames.begin(), origin.analysed_frames.end());
+  if (origin.is_final) finalised_frames_.insert(origin.analysed_frames.begin(), origin.analysed_frames.end());
+  pace_.analysed.note(static_cast<int>(analysed_frames_.size()), Clock::now());
+  pace_.finalised.note(static_cast<int>(finalised_frames_.size()), Clock::now());
   is_provisional_ |= !origin.is_final && !origin.preview_of_frame;
   if (area) broadcast_.publish(std::move(*area));
   broadcast_.publish(status_while_locked());
 }
 
-void LiveView::visit_cells(const std::function<void(const RunningCells::Mark&)>& visit) const {
+void LiveView::note_frame(const wire::Field& field, const FrameQuality& quality) {
   const std::lock_guard lock(mutex_);
-  cells_.for_each(visit);
+  frames_[position_of(field).index] = {field, quality};
+}
+
+void LiveView::note_caught_up() {
+  const std::lock_guard lock(mutex_);
+  pace_.caught_up = Clock::now();
+}
+
+bool LiveView::would_show_preview() const {
+  constexpr double kLatelyS = 2;
+  const std::lock_guard lock(mutex_);
+  return (!setting_.has_areas || seconds_since(looked_at_) < kLatelyS) && seconds_since(pace_.caught_up) < kLatelyS;
 }
 
 wire::Status LiveView::status_while_locked() const {
@@ -125,17 +134,62 @@ wire::Status LiveView::status_while_locked() const {
   status.set_frames_planned(inbox_.begin().plan().size());
   status.set_frames_received(tally.frames);
   status.set_frames_analysed(analysed_frames_.size());
-  set_counts(cells_.counts(), status);
+  set_counts(setting_.picture->counts(), status);
   status.set_provisional(is_provisional_ || !setting_.prescan || !setting_.has_areas);
   if (!failure_.empty()) status.add_notices(failure_);
   for (const std::string& notice : notices_) status.add_notices(notice);
-  status.set_result_folder(result_folder_);
+  status.set_result_folder(valid_utf8(result_folder_));
+  set_name(networks_.stain.model().name, networks_.stain.model().sha256, *status.mutable_stain_model());
+  set_name(networks_.nuclei.model().name, networks_.nuclei.model().sha256, *status.mutable_nucleus_model());
   return status;
 }
 
 wire::Status LiveView::status() const {
   const std::lock_guard lock(mutex_);
   return status_while_locked();
+}
+
+SlideState LiveView::state() const {
+  const auto missing = static_cast<int>(inbox_.missing_frames().size());
+  const Inbox::Tally tally = inbox_.tally();
+  const Clock::time_point now = Clock::now();
+  const std::lock_guard lock(mutex_);
+  SlideState state{.status = status_while_locked(), .tissue_mm2 = setting_.picture->tissue_mm2(), .failure = failure_};
+  state.status.set_frames_missing(missing);
+  for (const std::string& notice : inbox_.begin().notices()) state.status.add_notices(notice);
+  if (inbox_.begin().synthetic()) state.status.add_notices(kSyntheticNotice);
+  for (const auto& [index, frame] : frames_) {
+    state.quality.with_tissue += frame.second.has_structure ? 1 : 0;
+    state.quality.blurred += frame.second.is_blurred ? 1 : 0;
+    state.quality.saturated += frame.second.is_saturated ? 1 : 0;
+  }
+  if (tally.has_ended) {
+    state.frames_expected = tally.frames + missing;
+    state.seconds_left = pace_.seconds_left_finishing(now);
+    return state;
+  }
+  state.silent_s = seconds_since(tally.last_heard);
+  state.is_behind = failure_.empty() && pace_.is_behind(now);
+  if (!inbox_.begin().plan().empty()) state.frames_expected = std::max(tally.frames, inbox_.begin().plan_size());
+  if (state.frames_expected && setting_.has_areas)
+    state.seconds_left = pace_.seconds_left_scanning(*state.frames_expected - missing, now);
+  return state;
+}
+
+std::vector<LiveView::FrameMark> LiveView::frames() const {
+  std::set<int> missing;
+  for (const ScanRecord::MissingFrame& frame : inbox_.missing_frames()) missing.insert(frame.index);
+  const std::lock_guard lock(mutex_);
+  std::vector<FrameMark> marks;
+  for (const wire::Field& field : inbox_.begin().plan())
+    if (const PlacedFrame planned = setting_.placement.place(field); !frames_.contains(planned.index))
+      marks.push_back({planned.rect, missing.contains(planned.index) ? "missing" : "expected"});
+  for (const auto& [index, frame] : frames_)
+    marks.push_back({setting_.placement.place(frame.first).rect, frame.second.is_saturated          ? "saturated"
+                                                                 : frame.second.is_blurred          ? "blurred"
+                                                                 : analysed_frames_.contains(index) ? "analysed"
+                                                                                                    : "waiting"});
+  return marks;
 }
 
 void LiveView::greet(Subscription& subscription) const {
@@ -145,6 +199,7 @@ void LiveView::greet(Subscription& subscription) const {
 
 void LiveView::announce() {
   const std::lock_guard lock(mutex_);
+  pace_.received.note(inbox_.tally().frames, Clock::now());
   if (!last_) broadcast_.publish(status_while_locked());
 }
 
@@ -167,7 +222,7 @@ void LiveView::conclude(const wire::Status& last) {
   broadcast_.publish(*last_);
 }
 
-wire::Status finished_status(const std::string& slide_id, const Path& result_folder, const StoredSummary& summary) {
+SlideState finished_state(const std::string& slide_id, const Path& result_folder, const StoredSummary& summary) {
   wire::Status status;
   status.set_slide_id(slide_id);
   status.set_state(wire::Status::DONE);
@@ -177,7 +232,9 @@ wire::Status finished_status(const std::string& slide_id, const Path& result_fol
   set_counts(summary.counts, status);
   for (const std::string& notice : summary.notices) status.add_notices(notice);
   status.set_result_folder(valid_utf8(result_folder));
-  return status;
+  set_name(summary.stain_model.name, summary.stain_model.sha256, *status.mutable_stain_model());
+  set_name(summary.nucleus_model.name, summary.nucleus_model.sha256, *status.mutable_nucleus_model());
+  return {status, summary.tissue_mm2, summary.finished, summary.frames_received + summary.frames_missing};
 }
 
 }  // namespace scanstain

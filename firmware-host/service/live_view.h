@@ -1,20 +1,18 @@
 #pragma once
 
-#include <set>
-
+#include "calibration/frame_quality.h"
+#include "firmware-host/health/pace.h"
+#include "firmware-host/health/service_state.h"
 #include "firmware-host/service/broadcast.h"
-#include "firmware-host/service/inbox.h"
-#include "firmware-host/service/placement.h"
-#include "firmware-host/service/running_cells.h"
-#include "firmware-host/slide_analysis.h"
-#include "firmware-host/summary.h"
+#include "firmware-host/service/live_picture.h"
 
 namespace scanstain {
 
-/// What subscribers see of one slide: its status, its running counts and its areas. Any thread may call any member.
+/// What subscribers and the console see of one slide: its status, its running counts, its areas and its picture. Any
+/// thread may call any member.
 class LiveView {
  public:
-  LiveView(const Inbox& inbox, const Path& result_folder, Broadcast& broadcast);
+  LiveView(const Inbox& inbox, const Networks& networks, Path result_folder, Broadcast& broadcast);
 
   /// What a preview needs to know.
   struct Setting {
@@ -22,9 +20,10 @@ class LiveView {
     Placement placement{};
     std::optional<Levels> prescan;
     bool has_areas = false;  ///< Whether more than previews are made while the scan goes on.
+    std::shared_ptr<LivePicture> picture;
   };
   Setting setting() const;
-  /// Starts a new layout, with no cells.
+  /// Starts a new layout, with no cells. It comes before any other call.
   void place_anew(const Placement& placement, bool has_areas);
   void set_prescan(const Levels& levels);
 
@@ -38,7 +37,12 @@ class LiveView {
   };
   void show(const SlideAnalysis& analysis, int tile, const Origin& origin);
   bool is_watched() const { return broadcast_.wants_areas(inbox_.begin().slide_id()); }
-  void visit_cells(const std::function<void(const RunningCells::Mark&)>& visit) const;
+
+  void note_frame(const wire::Field& field, const FrameQuality& quality);
+  void note_caught_up();
+  void note_looked_at() const { looked_at_ = Clock::now(); }
+  /// Whether a console shows this slide, and the analysis has time to spare.
+  bool would_show_preview() const;
 
   /// Each of these sends the status. After `conclude` it no longer changes.
   void announce();
@@ -47,25 +51,36 @@ class LiveView {
   void conclude(const wire::Status& last);
 
   wire::Status status() const;
+  SlideState state() const;
   /// Gives a new subscriber the status, in order with later ones.
   void greet(Subscription& subscription) const;
+
+  struct FrameMark {
+    Rect rect;
+    const char* state;  ///< expected, missing, waiting, analysed, blurred or saturated.
+  };
+  std::vector<FrameMark> frames() const;
+  const CellThresholds& thresholds() const { return networks_.stain.model().cell_thresholds; }
 
  private:
   wire::Status status_while_locked() const;
 
   const Inbox& inbox_;
-  const std::string result_folder_;
+  const Networks& networks_;
+  const Path result_folder_;
   Broadcast& broadcast_;
+  mutable std::atomic<Clock::time_point> looked_at_;
   mutable std::mutex mutex_;
   Setting setting_;
-  RunningCells cells_;
-  std::set<int> analysed_frames_;
+  std::map<int, std::pair<wire::Field, FrameQuality>> frames_;
+  std::set<int> analysed_frames_, finalised_frames_;
+  Pace pace_;
   bool is_provisional_ = false;
   std::vector<std::string> notices_;
   std::string failure_;
   std::optional<wire::Status> last_;
 };
 
-wire::Status finished_status(const std::string& slide_id, const Path& result_folder, const StoredSummary& summary);
+SlideState finished_state(const std::string& slide_id, const Path& result_folder, const StoredSummary& summary);
 
 }  // namespace scanstain

@@ -7,22 +7,23 @@ int Previewer::context_px(double pixel_size_um) const {
   const auto context_um = [](const Model& model) {
     return window_grid(model.network.graph).margin_px * model.pixel_size_um;
   };
-  return round_up(ceil_int(std::max(context_um(engine_.stain), context_um(engine_.nuclei)) / pixel_size_um),
+  return round_up(ceil_int(std::max(context_um(engine_->stain), context_um(engine_->nuclei)) / pixel_size_um),
                   kMostBinning);
 }
 
 Networks& Previewer::networks_for(const SlideGrid& view) {
   if (!networks_ || view.bounds != planned_view_.bounds || view.pixel_size_um != planned_view_.pixel_size_um) {
     Progress silent;
-    EngineOptions options = engine_.options;
-    if (!window_grid(engine_.stain.network.graph).blended) options.batch = 1;
-    networks_.emplace(engine_.stain, engine_.nuclei, options, silent, view);
+    EngineOptions options = engine_->options;
+    if (!window_grid(engine_->stain.network.graph).blended) options.batch = 1;
+    networks_.emplace(engine_->stain, engine_->nuclei, options, silent, view);
     planned_view_ = view;
   }
   return *networks_;
 }
 
-void Previewer::show(const Spool& spool, const wire::SpooledFrame& frame, LiveView& view, Memory& memory) {
+void Previewer::show(const Spool& spool, const wire::SpooledFrame& frame, LiveView& view, Memory& memory,
+                     Progress& progress) {
   const LiveView::Setting setting = view.setting();
   const double pixel_um = setting.placement.pixel_size_um;
   // Where the slide's own windows will follow, the rim is left to them, since they have its context.
@@ -45,10 +46,9 @@ void Previewer::show(const Spool& spool, const wire::SpooledFrame& frame, LiveVi
       memory.frames_at_fit = memory.frames;
     }
   }
-  Progress silent;
   SlideAnalysis analysis(NormalisedImage(working, {setting.prescan.value_or(memory.levels)}), networks,
                          scratch_folder_);
-  analysis.advance(pool_, silent);
+  analysis.advance(pool_, progress);
   for (int tile = 0; tile < analysis.nuclei.tile_count(); ++tile)
     view.show(analysis, tile, {setting.layout, shown.x, shown.y, false, frame.field().index()});
 }

@@ -1,5 +1,7 @@
 #include "firmware-host/service/scan_job.h"
 
+#include "firmware-host/health/warnings.h"
+
 namespace scanstain {
 namespace {
 
@@ -12,12 +14,13 @@ std::shared_ptr<const ShadingCorrection> correction_for(const ScanReview& review
 
 }  // namespace
 
-ScanJob::ScanJob(const Inbox& inbox, LiveView& view, Networks& networks, Path folder)
+ScanJob::ScanJob(const Inbox& inbox, LiveView& view, Networks& networks, Path folder, std::vector<std::string> notices)
     : inbox_(inbox),
       begin_(inbox.begin()),
       view_(view),
       networks_(networks),
       folder_(std::move(folder)),
+      notices_(std::move(notices)),
       review_(review_scan(inbox.spool(), {})),
       placement_{begin_.pixel_size_um(), {}, 0, 0, correction_for(review_)} {
   update_placement();
@@ -159,17 +162,6 @@ void ScanJob::show(const SlideAnalysis& analysis, int tile, bool is_final, uint6
   view_.show(analysis, tile, origin);
 }
 
-std::vector<ScanRecord::MissingFrame> ScanJob::missing_frames() const {
-  std::map<int, std::optional<StagePoint>> expected;
-  for (int index = 0; index < static_cast<int>(std::min(end_->frame_count(), kMostFrames)); ++index) expected[index];
-  for (const wire::Field& field : begin_.plan()) expected[position_of(field).index] = position_of(field).centre_um;
-  for (const wire::SpooledFrame& frame : frames_) expected.erase(position_of(frame.field()).index);
-  std::vector<ScanRecord::MissingFrame> missing;
-  missing.reserve(expected.size());
-  for (const auto& [index, planned_um] : expected) missing.push_back({index, planned_um});
-  return missing;
-}
-
 std::vector<ScanRecord::Scene> ScanJob::scenes() const {
   std::map<std::string, ScanRecord::Scene> by_name;
   std::map<int, ScanRecord::Scene*> by_frame;
@@ -179,7 +171,7 @@ std::vector<ScanRecord::Scene> ScanJob::scenes() const {
     scene.name = frame.field().scene();
     scene.bounds = scene.bounds.joined(placed.rect).intersection({0, 0, bounds_.width, bounds_.height});
   }
-  view_.visit_cells([&](const RunningCells::Mark& mark) {
+  view_.setting().picture->visit_cells([&](const CellMap::Mark& mark) {
     ScanRecord::Scene* scene = &by_name.begin()->second;
     // A nucleus that the scan's edge cuts may have its centre beyond it.
     for (int reach_px = 0; by_name.size() > 1 && reach_px <= 1024; reach_px = 4 * reach_px + 4) {
@@ -201,7 +193,7 @@ void ScanJob::finish(ThreadPool& pool, Progress& progress) {
   SlideDescription& slide = canvas_->job().description();
   const double pixel_um = begin_.pixel_size_um();
   const ScanRecord& record = slide.scan.emplace(
-      ScanRecord{begin_.scan_key(), static_cast<int>(frames_.size()), missing_frames(), scenes(),
+      ScanRecord{begin_.scan_key(), static_cast<int>(frames_.size()), inbox_.missing_frames(), scenes(),
                  placement_.orientation, placement_.orientation.to_stage({bounds_.x * pixel_um, bounds_.y * pixel_um}),
                  review_.has_own_shading ? "estimated"
                  : placement_.shading    ? "profile"
@@ -216,6 +208,8 @@ void ScanJob::finish(ThreadPool& pool, Progress& progress) {
     slide.notices.emplace_back(
         "Most frames do not match where they should overlap, so the counts may be wrong. "
         "Check the pixel size and the positions.");
+  for (const Warning& warning : quality_warnings(slide.name, view_.state().quality))
+    slide.notices.push_back(warning.problem + ' ' + warning.remedy);
   for (const auto& notices : {review_.notices(), notices_})
     slide.notices.insert(slide.notices.end(), notices.begin(), notices.end());
   if (review_.overrules_orientation || review_.has_own_shading)

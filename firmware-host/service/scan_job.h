@@ -12,7 +12,8 @@ namespace scanstain {
 /// crash a new job does the same. For one thread at a time.
 class ScanJob {
  public:
-  ScanJob(const Inbox& inbox, LiveView& view, Networks& networks, Path folder);
+  /// `notices` go in the results.
+  ScanJob(const Inbox& inbox, LiveView& view, Networks& networks, Path folder, std::vector<std::string> notices);
 
   enum class Outcome { kWaiting, kWorked, kFinished };
   /// Does a short round of work.
@@ -30,7 +31,6 @@ class ScanJob {
   bool is_prescan_belied();
   void show(const SlideAnalysis& analysis, int tile, bool is_final, uint64_t layout);
   void finish(ThreadPool& pool, Progress& progress);
-  std::vector<ScanRecord::MissingFrame> missing_frames() const;
   std::vector<ScanRecord::Scene> scenes() const;
 
   const Inbox& inbox_;

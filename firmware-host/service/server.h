@@ -1,9 +1,7 @@
 #pragma once
 
-#include <list>
-
 #include "firmware-host/service/conversation.h"
-#include "io/protocol/channel.h"
+#include "firmware-host/service/link_server.h"
 
 namespace scanstain {
 
@@ -14,36 +12,25 @@ struct ServerOptions {
 
   /// Throws unless the address is loopback, or there are both TLS and a token.
   void check() const;
+  /// On that address and under that TLS, once it has passed the check.
+  std::unique_ptr<Listener> listen(uint16_t port, const char* port_option) const;
 };
 
-/// Puts a service on the network, with a thread for each link.
+/// Puts a service's protocol on the network.
 class Server {
  public:
   Server(const ServerOptions& options, Service& service, Progress& log);
-  ~Server();
+  ~Server() { service_.end_subscriptions(); }
   Server(const Server&) = delete;
   Server& operator=(const Server&) = delete;
 
-  Address address() const { return listener_.address(); }
+  Address address() const { return links_.address(); }
 
  private:
-  struct Link {
-    std::unique_ptr<Channel> channel;  // null once the link has ended
-    std::thread thread;
-  };
-
-  void accept_links();
-  void serve(Link& link, bool is_one_too_many);
-
   const LinkRules rules_;
   Service& service_;
-  Progress& log_;
-  Listener listener_;
   ByteBudget budget_{2 * kLargestMessageBytes};
-  std::mutex mutex_;  // guards the channels' pointers and the time below
-  std::chrono::steady_clock::time_point last_logged_;
-  std::list<Link> links_;  // the acceptor's
-  std::thread acceptor_;
+  LinkServer links_;
 };
 
 }  // namespace scanstain

@@ -2,8 +2,10 @@
 
 #include <thread>
 
+#include "firmware-host/health/supervisor.h"
 #include "firmware-host/service/data_folder.h"
 #include "firmware-host/service/previewer.h"
+#include "firmware-host/slots/model_slots.h"
 
 namespace scanstain {
 
@@ -13,6 +15,9 @@ struct ServiceOptions {
   uint64_t kept_free_bytes = 1'000'000'000;
   Seconds silence_to_end{6 * 3600};  ///< A slide whose scanner is silent for this long is ended.
   Seconds retry_time{60};            ///< After a slide has failed.
+  Seconds silence_to_warn{60};
+  SlotOptions models;
+  Path system_root = "/";  ///< Where proc/ and sys/ are.
 };
 
 struct LiveSlide;
@@ -25,7 +30,7 @@ class Service {
   using Slide = std::shared_ptr<LiveSlide>;
 
   /// Takes up the slides in the spool.
-  Service(ServiceOptions options, Engine engine, Progress& log);
+  Service(ServiceOptions options, Progress& log);
   /// Stops after the present round of work. Unfinished slides stay in the spool.
   ~Service();
   Service(const Service&) = delete;
@@ -42,8 +47,20 @@ class Service {
   std::shared_ptr<Subscription> subscribe(const wire::Subscribe& request);
   void end_subscriptions() { broadcast_.close(); }
 
+  ModelSlots& slots() { return slots_; }
+  const DataFolder& data() const { return data_; }
+  /// Throws unless that much more may be written.
+  void check_room(uint64_t bytes) const;
+
+  ServiceState state() const;
+  /// Null unless the slide is unfinished.
+  std::shared_ptr<const LiveView> find_view(const std::string& id) const;
+  /// Whether a thread has shown no progress for minutes.
+  bool is_stuck() const;
+  /// What keeps watched scans from being read, for the operator.
+  void set_source_problems(std::vector<std::string> problems);
+
  private:
-  using Clock = Inbox::Clock;
   struct Arrival {
     Slide slide;
     wire::SpooledFrame frame;
@@ -51,29 +68,37 @@ class Service {
   };
 
   void recover(const Path& folder);
-  Slide open(Spool spool);
+  Slide open(Spool spool, std::shared_ptr<Engine> engine, std::vector<std::string> notices = {});
+  uint64_t promised_bytes() const;
   std::vector<Slide> open_slides() const;
   std::string check_disk(const wire::Begin& request) const;
   void wake();
 
   void greet_arrivals();
-  void greet(const Arrival& arrival, Previewer& previewer);
+  void greet(const Arrival& arrival, std::optional<Previewer>& previewer);
+  bool wants_preview(const Arrival& arrival) const;
   void work();
   bool tend(const Slide& slide, ThreadPool& pool);
+  void start_job(LiveSlide& slide);
   void close(const Slide& slide, const wire::Status& last);
 
   const ServiceOptions options_;
-  const Engine engine_;
   Progress& log_;
   DataFolder data_;
-  Networks networks_;
+  const Device device_;
+  ModelSlots slots_;
   Broadcast broadcast_;
+  const Clock::time_point started_ = Clock::now();
+  Pulse greeter_pulse_, worker_pulse_;
 
   std::mutex beginning_;      // held while slides are opened or closed, so that an id has one owner
   mutable std::mutex mutex_;  // guards the rest
   std::condition_variable changed_;
   std::vector<Slide> slides_;  // oldest first
   std::deque<Arrival> arrivals_;
+  std::optional<SlideState> last_finished_;
+  uint64_t frames_stored_ = 0, slides_finished_ = 0, typical_slide_bytes_;
+  std::vector<std::string> source_problems_;
   bool has_news_ = false, is_stopping_ = false;
   std::thread greeter_, worker_;
 };

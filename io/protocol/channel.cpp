@@ -45,7 +45,7 @@ class AsioChannel final : public Channel {
 
   tcp::socket& socket() { return socket_; }
 
-  void connect(const Address& address, Seconds timeout) {
+  void connect(const Address& address, bool is_exact, Seconds timeout) {
     error_code problem;
     const auto found = tcp::resolver(io_).resolve(address.host, std::to_string(address.port), problem);
     if (problem) throw LinkLost("cannot find the host: ", problem.message());
@@ -56,7 +56,13 @@ class AsioChannel final : public Channel {
     note_peer();
     if (!tls_) return;
     tls_->set_verify_mode(asio::ssl::verify_peer);
-    tls_->set_verify_callback(asio::ssl::host_name_verification(address.host));
+    if (is_exact)
+      tls_->set_verify_callback(
+          [own = SSL_CTX_get0_certificate(context_->native_handle())](bool, asio::ssl::verify_context& chain) {
+            return X509_cmp(X509_STORE_CTX_get0_cert(chain.native_handle()), own) == 0;
+          });
+    else
+      tls_->set_verify_callback(asio::ssl::host_name_verification(address.host));
     problem = outcome(timeout, [&](auto done) { tls_->async_handshake(asio::ssl::stream_base::client, done); });
     if (problem.category() == asio::error::get_ssl_category())
       throw Error("TLS with ", address.name(), " failed: ", problem.message(), "; check the host's name and --tls-ca");
@@ -78,6 +84,15 @@ class AsioChannel final : public Channel {
     transfer(timeout, [&](auto& stream, auto done) {
       asio::async_read(stream, asio::buffer(data, bytes), as_much_as_fits, done);
     });
+  }
+
+  size_t read_some(void* data, size_t most_bytes, Seconds timeout) override {
+    size_t count = 0;
+    transfer(timeout, [&](auto& stream, Done done) {
+      done.bytes = &count;
+      stream.async_read_some(asio::buffer(data, most_bytes), done);
+    });
+    return count;
   }
 
   void write(std::string_view bytes, Seconds timeout) override {
@@ -105,6 +120,12 @@ class AsioChannel final : public Channel {
   /// One type for every operation keeps Asio's templates few.
   struct Done {
     std::optional<error_code>* result;
+    size_t* bytes = nullptr;
+
+    void operator()(const error_code& problem, size_t count) const {
+      *result = problem;
+      if (bytes != nullptr) *bytes = count;
+    }
     template <class... Rest>
     void operator()(const error_code& problem, const Rest&...) const {
       *result = problem;
@@ -169,16 +190,19 @@ std::string Address::name() const {
 
 bool is_loopback(const std::string& host) { return parse_ip(host).is_loopback(); }
 
-std::unique_ptr<Channel> connect_to(const Address& address, const Path& trusted_certificates, Seconds timeout) {
+std::unique_ptr<Channel> connect_to(const Address& address, const Trust& trust, Seconds timeout) {
   std::shared_ptr<asio::ssl::context> context;
-  if (!trusted_certificates.empty()) {
+  if (!trust.certificates.empty()) {
     context = tls_context(asio::ssl::context::tls_client);
     error_code problem;
-    context->load_verify_file(trusted_certificates, problem);
-    if (problem) throw Error("cannot read a PEM certificate from ", trusted_certificates.string());
+    if (trust.is_exact)
+      context->use_certificate_file(trust.certificates, asio::ssl::context::pem, problem);  // held only to compare
+    else
+      context->load_verify_file(trust.certificates, problem);
+    if (problem) throw Error("cannot read a PEM certificate from ", trust.certificates.string());
   }
   auto channel = std::make_unique<AsioChannel>(context);
-  channel->connect(address, timeout);
+  channel->connect(address, trust.is_exact, timeout);
   return channel;
 }
 
@@ -189,7 +213,8 @@ struct Listener::State {
   Address address;
 };
 
-Listener::Listener(const Address& address, const TlsFiles& tls) : state_(std::make_unique<State>()) {
+Listener::Listener(const Address& address, const TlsFiles& tls, const char* port_option)
+    : state_(std::make_unique<State>()) {
   if (!tls.certificate.empty()) {
     state_->tls = tls_context(asio::ssl::context::tls_server);
     error_code problem;
@@ -204,8 +229,8 @@ Listener::Listener(const Address& address, const TlsFiles& tls) : state_(std::ma
   try {
     state_->acceptor = tcp::acceptor(state_->io, endpoint);
   } catch (const boost::system::system_error& error) {
-    throw Error("cannot listen on ", address.name(), ": ", error.code().message(),
-                "; choose another --port or --address");
+    throw Error("cannot listen on ", address.name(), ": ", error.code().message(), "; choose another ", port_option,
+                " or --address");
   }
   state_->address = {endpoint.address().to_string(), state_->acceptor.local_endpoint().port()};
 }

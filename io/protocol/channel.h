@@ -28,8 +28,12 @@ class Channel : public ByteStream {
   virtual std::string peer() const = 0;
 };
 
-/// With `trusted_certificates` the link is TLS, and the host's name is verified. Without, only loopback is allowed.
-std::unique_ptr<Channel> connect_to(const Address& address, const Path& trusted_certificates, Seconds timeout);
+struct Trust {
+  Path certificates;      ///< PEM. With them the link is TLS; without, only loopback is allowed.
+  bool is_exact = false;  ///< The service must have the first of them, under any name. Otherwise its name is verified.
+};
+
+std::unique_ptr<Channel> connect_to(const Address& address, const Trust& trust, Seconds timeout);
 
 struct TlsFiles {
   Path certificate, key;  ///< PEM; both empty for no TLS.
@@ -37,8 +41,8 @@ struct TlsFiles {
 
 class Listener {
  public:
-  /// The host must be an IP address. Port 0 takes a free one.
-  Listener(const Address& address, const TlsFiles& tls);
+  /// The host must be an IP address. Port 0 takes a free one. `port_option` is how the user chooses another.
+  Listener(const Address& address, const TlsFiles& tls, const char* port_option);
   ~Listener();
 
   Address address() const;

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <chrono>
-
+#include "common/clock.h"
 #include "common/error.h"
 #include "common/image.h"
 #include "scanstain.pb.h"
@@ -14,8 +13,6 @@ constexpr size_t kLargestHelloBytes = 4 << 10, kLargestControlBytes = 4 << 20, k
 constexpr size_t kLargestMessageBytes = kLargestFrameBytes + (4 << 10);
 
 constexpr uint32_t kMostFrames = 50'000;
-
-using Seconds = std::chrono::duration<double>;
 
 /// The link closed, broke or timed out.
 struct LinkLost : Error {
@@ -37,6 +34,8 @@ class ByteStream {
   virtual ~ByteStream() = default;
   virtual void read(void* data, size_t bytes, Seconds timeout) = 0;
   virtual void write(std::string_view bytes, Seconds timeout) = 0;
+  /// Waits for one byte, and returns how many came.
+  virtual size_t read_some(void* data, size_t most_bytes, Seconds timeout) = 0;
 };
 
 /// The message after its length.

@@ -1,5 +1,6 @@
 #include "model/train/trainer.h"
 
+#include "common/clock.h"
 #include "common/error.h"
 #include "model/train/twins.h"
 
@@ -48,11 +49,9 @@ Batch Trainer::draw(int step) {
 }
 
 void Trainer::advance() {
-  using Clock = std::chrono::steady_clock;
   const Clock::time_point began = Clock::now();
-  const auto elapsed_s = [&] { return std::chrono::duration<double>(Clock::now() - began).count(); };
   batch_ = next_.valid() ? next_.get() : draw(state_.step);
-  loading_s_ += elapsed_s();
+  loading_s_ += seconds_since(began);
   if (device_.is_gpu()) next_ = std::async(std::launch::async, &Trainer::draw, this, state_.step + 1);
   const Losses losses = step_.run(batch_, recipe_.schedule(state_.step));
   if (!std::isfinite(losses.discriminator + losses.adversarial + losses.reconstruction))
@@ -65,7 +64,7 @@ void Trainer::advance() {
          {bin.sums.discriminator + losses.discriminator, bin.sums.adversarial + losses.adversarial,
           bin.sums.reconstruction + losses.reconstruction}};
   if (++state_.step % kWatchedEverySteps == 0 && recipe_.loss != Loss::kNucleus) watch_for_black();
-  total_s_ += elapsed_s();
+  total_s_ += seconds_since(began);
 }
 
 std::vector<float> Trainer::generated() const {

@@ -5,27 +5,6 @@
 namespace scanstain::testing {
 namespace {
 
-std::string mutated(std::string bytes, Random& random) {
-  for (int changes = 1 + random.below(3); changes > 0 && !bytes.empty(); --changes) {
-    // Most of the structure is near the start.
-    const size_t place = random.below(random.chance(0.6F) ? std::min<size_t>(bytes.size(), 130) : bytes.size());
-    switch (random.below(8)) {
-      case 0:
-        bytes.resize(place);
-        break;
-      case 1:
-        bytes.insert(place, bytes.substr(random.below(bytes.size()), random.below(40)));
-        break;
-      case 2:
-        bytes[place] = "\0\xFF\x7F/."[random.below(5)];
-        break;
-      default:
-        bytes[place] = static_cast<char>(bytes[place] ^ 1 << random.below(8));
-    }
-  }
-  return bytes;
-}
-
 wire::Reply next_reply(Subscription& subscription) {
   const Subscription::Message message = subscription.next(Seconds(0));
   MemoryStream stream(*message);

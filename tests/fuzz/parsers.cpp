@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 
 constexpr std::array kRecordNames{"slide", "0.frame", "end"};
 
-Model tiny_model(ModelKind kind) {
+Path write_tiny_model(ModelKind kind, const Path& path) {
   Graph graph;
   const bool stains = kind == ModelKind::kStain;
   const int inner = graph.add({.name = "down", .sources = {0}, .channels = 4, .stride = 2});
@@ -24,7 +24,8 @@ Model tiny_model(ModelKind kind) {
   Model model;
   model.kind = kind;
   model.network = with_formula_weights(graph);
-  return parse_model(serialise_model(model), "tiny");
+  write_file(path, serialise_model(model));
+  return path;
 }
 
 wire::Frame sample_frame(int index) {
@@ -56,10 +57,20 @@ void MemoryStream::read(void* data, size_t bytes, Seconds) {
 
 void MemoryStream::write(std::string_view bytes, Seconds) { written += bytes; }
 
+size_t MemoryStream::read_some(void* data, size_t most_bytes, Seconds timeout) {
+  const size_t bytes = std::max<size_t>(1, std::min({most_bytes, unread.size(), 1 + unread.size() % 61}));
+  read(data, bytes, timeout);
+  return bytes;
+}
+
 FuzzedService::FuzzedService()
-    : service_({folder_ / "data", "", 0},
-               {tiny_model(ModelKind::kStain), tiny_model(ModelKind::kNuclei), {"cpu", Precision::kFloat32, 1}},
-               silent_) {
+    : service_({.data_folder = folder_ / "data",
+                .kept_free_bytes = 0,
+                .models = {write_tiny_model(ModelKind::kStain, model_folder_ / "stain"),
+                           write_tiny_model(ModelKind::kNuclei, model_folder_ / "nuclei"),
+                           {"cpu", Precision::kFloat32, 1}}},
+               silent_),
+      console_(service_, {"", false, 1}) {
   service_.end_subscriptions();
 }
 
@@ -67,7 +78,7 @@ std::vector<wire::Reply> FuzzedService::converse_with(std::string_view bytes) {
   MemoryStream link(bytes);
   ByteBudget budget(kLargestMessageBytes);
   try {
-    converse(link, service_, {}, budget, false);
+    converse(link, "test", service_, {}, budget, false);
   } catch (const LinkLost&) {  // NOLINT(bugprone-empty-catch): the two ways in which a link may end
   } catch (const Refused&) {   // NOLINT(bugprone-empty-catch)
   }
@@ -88,9 +99,46 @@ std::vector<wire::Reply> FuzzedService::converse_with(std::string_view bytes) {
   return replies;
 }
 
+std::string FuzzedService::browse_with(std::string_view bytes) {
+  if (!service_.data().has_results("slide")) {
+    wire::Begun begun;
+    const Service::Slide slide = service_.begin(sample_begin(), begun);
+    service_.store(slide, sample_frame(0));
+    service_.end(slide, {});
+    while (!is_over(Service::status(slide)) || fs::exists(service_.data().spool("slide"))) std::this_thread::yield();
+  }
+  MemoryStream link(bytes);
+  try {
+    console_.converse(link, false);
+  } catch (const LinkLost&) {  // NOLINT(bugprone-empty-catch)
+  }
+  return link.written;
+}
+
 bool FuzzedService::has_strayed() const {
   return std::distance(fs::directory_iterator(folder_.path), {}) != 1 ||
-         std::distance(fs::directory_iterator(folder_ / "data"), {}) != 2;
+         std::distance(fs::directory_iterator(folder_ / "data"), {}) != 3;
+}
+
+std::string mutated(std::string bytes, Random& random) {
+  for (int changes = 1 + random.below(3); changes > 0 && !bytes.empty(); --changes) {
+    // Most of the structure is near the start.
+    const size_t place = random.below(random.chance(0.6F) ? std::min<size_t>(bytes.size(), 130) : bytes.size());
+    switch (random.below(8)) {
+      case 0:
+        bytes.resize(place);
+        break;
+      case 1:
+        bytes.insert(place, bytes.substr(random.below(bytes.size()), random.below(40)));
+        break;
+      case 2:
+        bytes[place] = "\0\xFF\x7F/."[random.below(5)];
+        break;
+      default:
+        bytes[place] = static_cast<char>(bytes[place] ^ 1 << random.below(8));
+    }
+  }
+  return bytes;
 }
 
 std::string sample_conversation() {
@@ -104,6 +152,13 @@ std::string sample_conversation() {
   std::string bytes;
   for (const wire::Request& request : requests) bytes += framed(request);
   return bytes;
+}
+
+std::string sample_browsing() {
+  std::string bytes;
+  for (const char* part : {"/tiles/0/0/0", "/cells?x=-5&y=0&side=99", "/files/cells.csv", "/density", "?since=1"})
+    bytes += text("GET /api/slides/sl%69de", part, " HTTP/1.1\r\nHost: localhost:1\r\nRange: bytes=2-9\r\n\r\n");
+  return bytes + "POST /login HTTP/1.1\r\nHost: [::1]\r\nContent-Length: 1\r\n\r\n ";
 }
 
 std::vector<std::string> sample_records() {

@@ -1,11 +1,14 @@
 """What the service's tests share."""
 
 import json
+import subprocess
 import time
 
 import scanstain_pb2 as wire
 from scanstain_client import Scan, Service
 
+TOKEN = "a token that is long enough"
+ODD_ID = """<img src=x onerror="alert('é')">&amp; 100% #1?"""
 FRAME_WIDTH, FRAME_HEIGHT = 400, 280
 SMALL_FRAMES = ("--frame", f"{FRAME_WIDTH}x{FRAME_HEIGHT}")
 
@@ -29,13 +32,22 @@ def cut(image, origin_um=(0, 0), first_index=0, scene=""):
     ]
 
 
+def make_certificate(folder, name):
+    certificate, key = folder / f"{name}.pem", folder / f"{name}.key"
+    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
+    command += ["-days", "2", "-subj", "/CN=test"]
+    command += ["-addext", "subjectAltName=DNS:localhost", "-out", certificate, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True)
+    return certificate, key
+
+
 def address(service, **options):
     return Service("localhost", service.port, **options)
 
 
-def begin(service, slide_id, frames=(), **settings):
+def begin(service, slide_id, frames=(), token="", **settings):
     settings = {"pixel_size_um": 1, "bit_depth": 16, "plan": [field for field, _ in frames], **settings}
-    return Scan(address(service), slide_id=slide_id, **settings)
+    return Scan(address(service, token=token), slide_id=slide_id, **settings)
 
 
 def finish(scan, frames):

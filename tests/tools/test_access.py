@@ -3,25 +3,13 @@
 import math
 import socket
 import struct
-import subprocess
 
 import pytest
 import scanstain_pb2 as wire
 from conftest import refusal
-from scanning import address, begin, cells, cut, until
+from scanning import TOKEN, address, begin, cells, cut, make_certificate, until
 from scanstain_client import Link, Refused
 from service_process import ServiceProcess
-
-TOKEN = "a token that is long enough"
-
-
-def make_certificate(folder, name):
-    certificate, key = folder / f"{name}.pem", folder / f"{name}.key"
-    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
-    command += ["-days", "2", "-subj", "/CN=test"]
-    command += ["-addext", "subjectAltName=DNS:localhost", "-out", certificate, "-keyout", key]
-    subprocess.run(command, check=True, capture_output=True)
-    return certificate, key
 
 
 def first_reply(service, data):

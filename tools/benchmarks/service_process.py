@@ -11,28 +11,41 @@ from program import PROGRAM
 
 
 class ServiceProcess:
-    def __init__(self, data: Path, *options: object) -> None:
+    def __init__(
+        self, data: Path, *options: object, program: str = PROGRAM, environment: dict[str, str] | None = None
+    ) -> None:
         self.data, self.options, self.port = data, [str(word) for word in options], 0
+        self.console_port, self.program, self.environment = 0, program, environment or {}
         self.log = data.with_name(data.name + ".log")
         self.start()
         self.await_listening()
 
     def start(self) -> None:
-        command = [PROGRAM, "serve", "--data", str(self.data), "--port", str(self.port), *self.options]
+        ports = ["--port", str(self.port), "--console-port", str(self.console_port)]
+        command = [self.program, "serve", "--data", str(self.data), *ports, *self.options]
         with self.log.open("a") as log:
-            self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True)
+            self.process = subprocess.Popen(
+                command, stdout=subprocess.PIPE, stderr=log, text=True, env=os.environ | self.environment
+            )
         self.is_listening = False
 
     def await_listening(self) -> None:
         if not self.is_listening:
-            line = self.process.stdout.readline() if self.process.stdout else ""
-            if not line:
+            lines = [self.process.stdout.readline() for _ in range(2) if self.process.stdout]
+            if not all(lines):
                 raise RuntimeError(self.log.read_text())
-            self.port, self.is_listening = int(line.rsplit(":", 1)[1]), True
+            self.port, self.is_listening = int(lines[0].rsplit(":", 1)[1]), True
+            self.console_port = int(lines[1].rsplit(":", 1)[1].strip("/\n"))
+            self.console_url = lines[1].split()[-1]
 
     def kill(self) -> None:
         self.process.kill()
         self.process.communicate()
+
+    def restart(self) -> None:
+        self.kill()
+        self.start()
+        self.await_listening()
 
     def stop(self) -> None:
         self.await_listening()
@@ -89,9 +102,7 @@ def crash_during_replays(service: ServiceProcess, slide: Path, kills: int, *opti
     """Kills the service at random times, start-up included. Replay fails if an acknowledged frame is lost."""
     chance = random.Random(1)
     started = time.monotonic()
-    service.kill()
-    service.start()
-    service.await_listening()
+    service.restart()
     expected = (service.replay(slide, "undisturbed", *options) / "cells.csv").read_bytes()
     undisturbed_s = time.monotonic() - started
     tally = dict.fromkeys(("kills", "kills_while_receiving", "slides", "slides_with_identical_cells"), 0)

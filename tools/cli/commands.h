@@ -13,6 +13,8 @@ struct SourceChoices;
 /// Each adds a subcommand, which does its work in CLI11's callback.
 void add_stain_command(CLI::App& app);
 void add_serve_command(CLI::App& app);
+void add_status_command(CLI::App& app);
+void add_flash_command(CLI::App& app);
 void add_replay_command(CLI::App& app);
 void add_calibrate_command(CLI::App& app);
 void add_segment_command(CLI::App& app);
@@ -22,6 +24,12 @@ void add_evaluate_command(CLI::App& app);
 void add_model_command(CLI::App& app);
 void add_bench_command(CLI::App& app);
 void add_synth_command(CLI::App& app);
+
+/// Adds keygen and sign.
+void add_signing_commands(CLI::App& parent);
+
+/// As an option's type, they make a path in the configuration count from that file's folder.
+constexpr const char *kFileType = "FILE", *kFolderType = "DIR";
 
 /// Options that several subcommands share.
 void add_input_options(CLI::App& command, InputChoices& input);

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <chrono>
 #include <mutex>
 
+#include "common/clock.h"
 #include "common/error.h"
 #include "common/progress.h"
 
@@ -26,7 +26,6 @@ class ConsoleProgress final : public Progress {
   void note(const std::string& message) override;
 
  private:
-  using Clock = std::chrono::steady_clock;
   void draw();
   void erase_bar() const;
 

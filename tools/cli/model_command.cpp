@@ -93,7 +93,7 @@ void add_apply_command(CLI::App& parent, const std::shared_ptr<ModelArguments>& 
 
 void add_model_command(CLI::App& app) {
   const auto arguments = std::make_shared<ModelArguments>();
-  CLI::App& parent = *app.add_subcommand("model", "Inspect, import and apply models")->require_subcommand(1);
+  CLI::App& parent = *app.add_subcommand("model", "Inspect, import, apply and sign models")->require_subcommand(1);
   parent.footer("Example: scanstain model info my.model");
   CLI::App& command = *parent.add_subcommand("info", "Verify a model, and show its settings and card");
   command.add_option("MODEL", arguments->model, "A model file (default: both starter models)");
@@ -104,6 +104,7 @@ void add_model_command(CLI::App& app) {
   });
   add_import_command(parent, arguments);
   add_apply_command(parent, arguments);
+  add_signing_commands(parent);
 }
 
 }  // namespace scanstain

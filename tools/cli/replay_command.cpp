@@ -1,9 +1,10 @@
 #include <iomanip>
 #include <iostream>
 
+#include "firmware-host/health/service_state.h"
 #include "firmware-host/service/admission.h"
-#include "tools/cli/commands.h"
 #include "tools/cli/console_progress.h"
+#include "tools/cli/service_options.h"
 #include "tools/replay/replay.h"
 
 namespace scanstain {
@@ -11,9 +12,8 @@ namespace {
 
 struct ReplayArguments {
   InputChoices input;
-  std::string address, slide_id, orientation = "plain";
-  Path token_file;
-  ServiceAccess access;
+  std::string slide_id, orientation = "plain";
+  AccessChoices access;
   ReplaySettings settings;
   std::pair<int, int> frame_px{settings.scanner.frame_width, settings.scanner.frame_height};
   std::pair<double, double> origin_um;
@@ -26,15 +26,13 @@ void print_times(int index, Seconds sent, Seconds stored) {
             << R"(,"stored_s":)" << stored.count() << '}' << std::endl;
 }
 
-wire::Status play(ReplayArguments arguments) {
+wire::Status play(ReplayArguments arguments, const ServiceAccess& access) {
   ScannerSettings& scanner = arguments.settings.scanner;
   std::tie(scanner.frame_width, scanner.frame_height) = arguments.frame_px;
   scanner.origin_um = {arguments.origin_um.first, arguments.origin_um.second};
   scanner.orientation = named_orientation(arguments.orientation);
   arguments.settings.has_plan = !arguments.has_no_plan;
-  arguments.access.address = Address::parse(arguments.address);
-  arguments.access.patience = Seconds(arguments.patience_s);
-  if (!arguments.token_file.empty()) arguments.access.token = read_token(arguments.token_file);
+  arguments.settings.patience = Seconds(arguments.patience_s);
 
   const SlideInput input(arguments.input);
   wire::Begin begin = describe_slide(input.slide->info(), input.channel, input.description.grid.pixel_size_um);
@@ -44,7 +42,7 @@ wire::Status play(ReplayArguments arguments) {
   begin.set_scan_key(scan_key(input.path, text(file_signature(input.path), input.channel)));
   ConsoleProgress progress(arguments.quiet);
   try {
-    return replay(*input.slide, input.channel, begin, arguments.settings, arguments.access, progress,
+    return replay(*input.slide, input.channel, begin, arguments.settings, access, progress,
                   arguments.prints_times ? print_times : FrameTimer());
   } catch (const Interrupted& interruption) {
     throw Interrupted(interruption.signal, "the same command resumes the slide");
@@ -62,9 +60,7 @@ void conclude(const wire::Status& status) {
               << printable(status.result_folder()) << '\n';
     return;
   }
-  const wire::Counts& counts = status.counts();
-  std::cout << counts_sentence({static_cast<int64_t>(counts.total()), static_cast<int64_t>(counts.cd3()),
-                                static_cast<int64_t>(counts.cd8())})
+  std::cout << counts_sentence(counts_of(status))
             << "\nReport: " << printable(Path(status.result_folder()) / "report.html") << '\n';
 }
 
@@ -76,14 +72,12 @@ void add_replay_command(CLI::App& app) {
   CLI::App& command = *app.add_subcommand("replay", "Play a slide to the service as a scanner would");
   command.footer("Example: scanstain replay slide.ome.tif --to localhost:7420 --order serpentine --fps 3 --wait");
   add_input_options(command, arguments->input);
-  command.add_option("--to", arguments->address, "The service, as HOST:PORT")->required();
+  add_access_options(command, arguments->access);
   command.add_option("--slide-id", arguments->slide_id, "Names the result folder (default: the file's name)");
   command.add_flag("--wait", settings.waits, "Wait for the results, and print the counts");
   command.add_option("--fps", settings.frames_per_s, "Frames a second (default: as fast as they are taken)")
       ->check(within(0, 1e6));
   command.add_flag("--no-plan", arguments->has_no_plan, "Do not tell the service which frames will come");
-  command.add_option("--tls-ca", arguments->access.trusted_certificates, "Use TLS, and trust this PEM certificate");
-  command.add_option("--token-file", arguments->token_file, "A file with the service's token");
   command.add_flag("--times", arguments->prints_times, "Print when each frame was sent and stored, as JSON lines");
   add_quiet_flag(command, arguments->quiet);
   command.add_option("--frame", arguments->frame_px, "Width and height in pixels (default: 2752x2208)")
@@ -112,7 +106,7 @@ void add_replay_command(CLI::App& app) {
   command.add_option("--patience", arguments->patience_s, "Seconds to keep trying a service that has gone")
       ->check(within(0, 1e6));
   command.add_option("--seed", settings.scanner.seed, "For the shuffle, the jitter and the dropped links");
-  command.callback([arguments] { conclude(play(*arguments)); });
+  command.callback([arguments, &app] { conclude(play(*arguments, arguments->access.resolve(app))); });
 }
 
 }  // namespace scanstain

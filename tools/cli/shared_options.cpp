@@ -54,8 +54,9 @@ void add_engine_options(CLI::App& command, EngineOptions& engine) {
 }
 
 void add_model_options(CLI::App& command, ModelChoices& models) {
-  command.add_option("--model", models.stain, "A staining model (default: the starter model)");
-  command.add_option("--nucleus-model", models.nuclei, "A nucleus model (default: the starter model)");
+  command.add_option("--model", models.stain, "A staining model (default: the starter model)")->type_name(kFileType);
+  command.add_option("--nucleus-model", models.nuclei, "A nucleus model (default: the starter model)")
+      ->type_name(kFileType);
 }
 
 void add_size_options(CLI::App& command, std::optional<int>& filters, std::optional<Norm>& norm) {

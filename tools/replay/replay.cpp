@@ -6,8 +6,6 @@
 namespace scanstain {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 void describe_scan(const SimulatedScanner& scanner, const ReplaySettings& settings, size_t prescan_frames,
                    wire::Begin& begin) {
   for (int index = 0; settings.has_plan && index < scanner.frame_count(); ++index)
@@ -37,7 +35,7 @@ wire::Status replay(const Slide& slide, int channel, wire::Begin begin, const Re
   const SimulatedScanner scanner(slide, channel, begin.pixel_size_um(), settings.scanner);
   const std::vector<int> prescan = scanner.spread_frames(settings.prescan_frames);
   describe_scan(scanner, settings, prescan.size(), begin);
-  ScanClient client(access, begin, progress);
+  ScanClient client(access, settings.patience, begin, progress);
   if (client.status_on_connecting().state() == wire::Status::DONE)
     throw Error("the slide id '", begin.slide_id(),
                 "' already has results, which are kept; choose another with --slide-id");

@@ -6,6 +6,7 @@
 namespace scanstain {
 
 struct ReplaySettings {
+  Seconds patience{60};
   ScannerSettings scanner;
   double frames_per_s = 0;  ///< 0 for as fast as the service takes them.
   bool has_plan = true;

@@ -5,38 +5,14 @@
 namespace scanstain {
 namespace {
 
-constexpr Seconds kConnectTime{10}, kAnswerTime{90}, kPause{0.1};
+constexpr Seconds kPause{0.1};
 
 }  // namespace
 
-ServiceLink::ServiceLink(const ServiceAccess& access)
-    : channel_(connect_to(access.address, access.trusted_certificates, kConnectTime)) {
-  wire::Request request;
-  request.mutable_hello()->set_version(kProtocolVersion);
-  request.mutable_hello()->set_token(access.token);
-  ask(request);
-}
-
-wire::Reply ServiceLink::ask(const wire::Request& request) {
-  channel_->write(framed(request), kAnswerTime);
-  return listen();
-}
-
-wire::Reply ServiceLink::listen() {
-  wire::Reply reply = read_reply(*channel_, kAnswerTime);
-  if (reply.has_refusal()) throw Refused(reply.refusal().reason(), "the service refused: ", reply.refusal().message());
-  return reply;
-}
-
-ScanClient::ScanClient(ServiceAccess access, const wire::Begin& begin, Progress& progress)
-    : access_(std::move(access)), progress_(progress) {
+ScanClient::ScanClient(ServiceAccess access, Seconds patience, const wire::Begin& begin, Progress& progress)
+    : access_(std::move(access)), patience_(patience), progress_(progress) {
   *begin_.mutable_begin() = begin;
-  try {
-    connect();
-  } catch (const LinkLost& lost) {
-    throw LinkLost("cannot reach ", access_.address.name(), ": ", lost.what(),
-                   "; is scanstain serve running there, and do both ends agree on TLS?");
-  }
+  connect();
 }
 
 void ScanClient::connect() {
@@ -61,7 +37,7 @@ wire::Reply ScanClient::persist(const std::function<wire::Reply()>& attempt) {
     const auto now = std::chrono::steady_clock::now();
     if (!trouble_since || (last_answer_ > *trouble_since && dynamic_cast<const LinkLost*>(&error) != nullptr))
       trouble_since = now;
-    if (now - *trouble_since > access_.patience)
+    if (now - *trouble_since > patience_)
       throw Error("gave up on ", access_.address.name(), ": ", error.what(), "; the same command resumes the slide");
     progress_.advance(0);
     std::this_thread::sleep_for(kPause);
@@ -89,7 +65,8 @@ void ScanClient::drop_link_during(const wire::Request& request, double share) {
   const std::string bytes = framed(request);
   persist([&] {
     link_->channel().write(
-        std::string_view(bytes).substr(0, static_cast<size_t>(share * static_cast<double>(bytes.size()))), kAnswerTime);
+        std::string_view(bytes).substr(0, static_cast<size_t>(share * static_cast<double>(bytes.size()))),
+        ServiceLink::kAnswerTime);
     return wire::Reply();
   });
   link_.reset();

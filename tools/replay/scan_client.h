@@ -5,33 +5,15 @@
 #include <set>
 
 #include "common/progress.h"
-#include "io/protocol/channel.h"
+#include "tools/remote/service_link.h"
 
 namespace scanstain {
-
-struct ServiceAccess {
-  Address address;
-  Path trusted_certificates;
-  std::string token;
-  Seconds patience{60};  ///< For how long a lost or busy service is tried again, once it has been reached.
-};
-
-/// A link that has been welcomed. A refusal is thrown as Refused.
-class ServiceLink {
- public:
-  explicit ServiceLink(const ServiceAccess& access);
-  wire::Reply ask(const wire::Request& request);
-  wire::Reply listen();
-  Channel& channel() { return *channel_; }
-
- private:
-  std::unique_ptr<Channel> channel_;
-};
 
 /// A scanner's side of one slide. It reconnects and resumes by itself, and throws once it has lost patience.
 class ScanClient {
  public:
-  ScanClient(ServiceAccess access, const wire::Begin& begin, Progress& progress);
+  /// For `patience`, a lost or busy service is tried again, once it has been reached.
+  ScanClient(ServiceAccess access, Seconds patience, const wire::Begin& begin, Progress& progress);
 
   /// As of the last time that it connected.
   const wire::Status& status_on_connecting() const { return begun_.status(); }
@@ -49,6 +31,7 @@ class ScanClient {
   wire::Reply persist(const std::function<wire::Reply()>& attempt);
 
   const ServiceAccess access_;
+  const Seconds patience_;
   Progress& progress_;
   wire::Request begin_;
   std::optional<ServiceLink> link_;

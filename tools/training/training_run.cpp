@@ -1,5 +1,6 @@
 #include "tools/training/training_run.h"
 
+#include "common/clock.h"
 #include "common/error.h"
 #include "cuda/gpu_backends.h"
 #include "io/html_page.h"
@@ -11,11 +12,8 @@
 namespace scanstain {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 constexpr int kPageEveryS = 20;
 constexpr uint64_t kMaxCheckpointGib = 16;
-
-double seconds_since(Clock::time_point then) { return std::chrono::duration<double>(Clock::now() - then).count(); }
 
 std::vector<StainSample> batch_samples(const Trainer& trainer, const Recipe& recipe) {
   constexpr size_t kShown = 3;
