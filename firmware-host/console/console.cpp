@@ -72,6 +72,7 @@ ConsoleServer::ConsoleServer(const ServerOptions& options, std::unique_ptr<Liste
       links_(
           std::move(listener), kMostLinks, options.rules.hello_time,
           [this](Channel& channel, bool is_one_too_many) {
+            pthread_setname_np(pthread_self(), "console");  // so that top -H shows what it costs
             console_.converse(channel, is_one_too_many);
             channel.linger(Seconds(1));
           },

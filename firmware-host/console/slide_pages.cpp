@@ -103,16 +103,15 @@ http::Response json_response(const Json& value) {
 }
 
 std::shared_ptr<const SlidePages::Finished> SlidePages::find_finished(const std::string& id) {
-  std::error_code absent;
-  const fs::file_time_type written = fs::last_write_time(service_.data().results(id) / "summary.json", absent);
+  const std::optional<fs::file_time_type> written = service_.data().finish_time(id);
   const std::lock_guard lock(mutex_);
   std::shared_ptr<const Finished> slide;
   recent_.remove_if([&](const std::shared_ptr<const Finished>& kept) {
-    if (kept->id == id && !absent && kept->written == written) slide = kept;
+    if (kept->id == id && kept->written == written) slide = kept;
     return kept->id == id;
   });
-  if (absent) return nullptr;
-  recent_.push_front(slide ? slide : std::make_shared<Finished>(id, service_.data(), written));
+  if (!written) return nullptr;
+  recent_.push_front(slide ? slide : std::make_shared<Finished>(id, service_.data(), *written));
   if (recent_.size() > kKeptSlides) recent_.pop_back();
   return recent_.front();
 }
@@ -120,7 +119,7 @@ std::shared_ptr<const SlidePages::Finished> SlidePages::find_finished(const std:
 void SlidePages::close_deleted() {
   const std::lock_guard lock(mutex_);
   recent_.remove_if(
-      [&](const std::shared_ptr<const Finished>& kept) { return !service_.data().has_results(kept->id); });
+      [&](const std::shared_ptr<const Finished>& kept) { return !service_.data().finish_time(kept->id); });
 }
 
 Json SlidePages::list(const http::Request& request) const {

@@ -22,13 +22,16 @@ DataFolder::DataFolder(const Path& path) : path_(fs::absolute(path).lexically_no
   }
 }
 
+std::optional<fs::file_time_type> DataFolder::finish_time(const std::string& id) const {
+  std::error_code absent;
+  const fs::file_time_type time = fs::last_write_time(results(id) / "summary.json", absent);
+  return absent ? std::nullopt : std::optional(time);
+}
+
 std::vector<std::string> DataFolder::finished_slides() const {
   std::vector<std::pair<fs::file_time_type, std::string>> found;
-  for (const fs::directory_entry& entry : fs::directory_iterator(slides())) {
-    std::error_code absent;
-    const fs::file_time_type time = fs::last_write_time(entry.path() / "summary.json", absent);
-    if (!absent) found.emplace_back(time, entry.path().filename());
-  }
+  for (const fs::directory_entry& entry : fs::directory_iterator(slides()))
+    if (const auto time = finish_time(entry.path().filename())) found.emplace_back(*time, entry.path().filename());
   std::sort(found.rbegin(), found.rend());
   std::vector<std::string> ids;
   ids.reserve(found.size());

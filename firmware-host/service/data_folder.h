@@ -21,6 +21,8 @@ class DataFolder {
   Path spools() const { return path_ / "spool"; }
   bool has_results(const std::string& id) const { return std::filesystem::exists(results(id) / "summary.json"); }
   StoredSummary summary(const std::string& id) const { return read_summary(results(id) / "summary.json"); }
+  /// When its summary was written; empty if there is none to be read.
+  std::optional<std::filesystem::file_time_type> finish_time(const std::string& id) const;
   /// The ids that have results, the last to finish first.
   std::vector<std::string> finished_slides() const;
   /// Whether anything at all is stored under that id.

@@ -274,12 +274,14 @@ ServiceState Service::state() const {
                      .is_stuck = is_stuck()};
   for (const Slide& slide : open_slides())
     if (SlideState open = slide->view.state(); !is_over(open.status)) state.slides.push_back(std::move(open));
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   state.last_finished = last_finished_;
   state.frames_stored = frames_stored_;
   state.slides_finished = slides_finished_;
   state.source_problems = source_problems_;
   state.typical_slide_bytes = typical_slide_bytes_;
+  lock.unlock();
+  if (state.last_finished && !data_.finish_time(state.last_finished->status.slide_id())) state.last_finished.reset();
   return state;
 }
 

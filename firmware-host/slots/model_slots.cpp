@@ -8,6 +8,8 @@ namespace scanstain {
 namespace {
 
 constexpr std::array kKinds{ModelKind::kStain, ModelKind::kNuclei};
+constexpr int kMostLoggedRefusalsAMinute = 30;
+constexpr const char* kAltered = "it is not the file that was signed: it was altered since, or has another's signature";
 /// What a slide takes besides its networks.
 constexpr uint64_t kSlideMemoryBytes = 400'000'000;
 
@@ -136,8 +138,14 @@ Json ModelSlots::switch_to(std::shared_ptr<Engine> engine, Json change) {
 
 void ModelSlots::refuse(Json change, const std::string& reason) {
   change.update({{"outcome", "refused"}, {"reason", reason}});
-  log_.note(text("Refused a ", change.at("action").get<std::string>(), ": ", reason));
-  store_.log(std::move(change));
+  std::unique_lock lock(mutex_);
+  if (seconds_since(refusals_since_) > 60) std::tie(refusals_since_, refusals_) = std::pair(Clock::now(), 0);
+  const bool is_logged = ++refusals_ <= kMostLoggedRefusalsAMinute;
+  lock.unlock();
+  if (is_logged) {
+    log_.note(text("Refused a ", change.at("action").get<std::string>(), ": ", reason));
+    store_.log(std::move(change));
+  }
   throw Refused(wire::Refusal::MODEL, reason);
 }
 
@@ -162,8 +170,7 @@ std::unique_ptr<Upload> ModelSlots::start_upload(const std::string& signature, u
     if (size_bytes > kMaxModelGib << 30) throw Error("it is larger than the limit of ", kMaxModelGib, " GiB");
     if (signature.size() > kLargestSignatureBytes) throw Error("its signature is too long to be one");
     Verdict verdict = verify_signature(signature, options_.trusted_keys);
-    if (verdict.model.size_bytes != size_bytes)
-      throw Error("it is not the file that was signed: it was altered since, or has another's signature");
+    if (verdict.model.size_bytes != size_bytes) throw Error(kAltered);
     check_memory(2 * size_bytes);  // to read and parse it
     return std::make_unique<Upload>(std::move(verdict), peer, store_.folder());
   } catch (const std::exception& error) {
@@ -175,8 +182,7 @@ Json ModelSlots::flash(const Upload& upload) {
   const std::string& sha256 = upload.verdict.model.sha256;
   const auto store_model = [&](Json& change) {
     const std::string bytes = upload.file.read(0, upload.file.size_bytes());
-    if (!is_sealed_with(bytes, sha256))
-      throw Error("it is not the file that was signed: it was altered since, or has another's signature");
+    if (!is_sealed_with(bytes, sha256)) throw Error(kAltered);
     Model model = parse_model(bytes, "that was sent");
     const ModelKind kind = model.kind;
     change.update(

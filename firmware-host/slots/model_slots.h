@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/clock.h"
 #include "firmware-host/health/device.h"
 #include "firmware-host/slots/engine.h"
 #include "model/signature.h"
@@ -66,10 +67,12 @@ class ModelSlots {
   SlotTable table_;
   std::vector<std::weak_ptr<Engine>> engines_;
 
-  mutable std::mutex mutex_;  // guards the rest, which changes only under both
+  mutable std::mutex mutex_;  // guards the rest; the first three change only under both
   std::shared_ptr<Engine> active_;
   int active_slot_ = 0;
   std::string problem_;
+  Clock::time_point refusals_since_;
+  int refusals_ = 0;
 };
 
 }  // namespace scanstain

@@ -163,6 +163,8 @@ def test_warnings_come_and_go(tmp_path, nuclear):
         answer = get(service, "health")
         assert (answer.status, json.loads(answer.body)["warnings"][0]["kind"]) == (503, "disk-full")
         assert get_json(service, "api/status")["last_finished"]["frames"]["missing"] == 3
+        shutil.rmtree(service.results("poor"))
+        assert get_json(service, "api/status")["last_finished"] is None
 
 
 def test_metrics_are_read_by_prometheus(service, nuclear):

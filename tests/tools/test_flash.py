@@ -177,6 +177,10 @@ def test_the_protocol_keeps_its_limits(service, device, key, eager):
     link.ask(wire.Request(flash=wire.Flash(size_bytes=size, signature=signature)))
     with pytest.raises(Refused, match="longer than the model"):
         link.ask(wire.Request(model_part=wire.ModelPart(data=bytes(size + 1))))
+    for _ in range(40):
+        with pytest.raises(Refused, match="not signed"):
+            link.ask(wire.Request(flash=wire.Flash(size_bytes=1)))
+    assert log_of(device)[-1]["number"] == 1 + 30
     link.close()
 
 

@@ -2,11 +2,17 @@
 """Measures the console in headless Chromium, with the service, replay and the browser all on this machine."""
 
 import argparse
+import http.client
+import itertools
+import json
+import os
 import shutil
 import subprocess
 import sys
 import tempfile
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -79,26 +85,64 @@ def time_latency(slide: Path, scratch: Path) -> None:
     show(areas=len(areas), within_1_s=float(np.mean(np.array(delays_s) < 1)), s_median_95th_worst=percentiles(delays_s))
 
 
-def time_load(slide: Path, scratch: Path, repeats: int) -> None:
+def imitate_page(port: int, has_ended: threading.Event) -> None:
+    """Asks for what the page asks for with the whole slide in view, but draws nothing."""
+    link = http.client.HTTPConnection("localhost", port)
+
+    def get(path: str, headers: dict[str, str]) -> bytes:
+        link.request("GET", f"/api/{path}", headers=headers)
+        return link.getresponse().read()
+
+    deflated, version, level = {"Accept-Encoding": "deflate"}, 0, None
+    for turn in itertools.count():
+        if has_ended.wait(0.4):
+            return
+        if not json.loads(get("status", {}))["slides"]:
+            continue
+        view = json.loads(get(f"slides/timed?since={version}", {}))
+        version = view["version"]
+        if level is None:
+            level = round(np.log2(np.ptp([frame[1] for frame in json.loads(get("slides/timed/frames", {}))]) / 700))
+        if turn % 3 == 0:
+            get("slides/timed/frames", deflated)
+            get("slides/timed/density", deflated)
+        corners = [(x + i * w, y + j * h) for x, y, w, h in view["changed"] or [] for i in (0, 1) for j in (0, 1)]
+        for column, row in {(x >> level + 8, y >> level + 8) for x, y in corners}:
+            get(f"slides/timed/tiles/{level}/{column}/{row}", deflated)
+
+
+def time_load(slide: Path, scratch: Path, repeats: int, browser: Chrome | None) -> None:
     """Frames are sent as fast as they are taken, so staining is what sets the time."""
-    runs: dict[int, list[tuple[float, float]]] = {0: [], 5: []}
-    with open_browser() as browser:
-        for _ in range(4):
-            browser.switch_to.new_window("window")
-        for consoles in [0, 5, 5, 0] * (repeats // 2):
-            with ServiceProcess(scratch / "data") as service:
+    runs: dict[int, list[tuple[float, ...]]] = {0: [], 5: []}
+    while browser and len(browser.window_handles) < 5:
+        browser.switch_to.new_window("window")
+    for consoles in [0, 5, 5, 0] * (repeats // 2):
+        has_ended = threading.Event()
+        with ServiceProcess(scratch / "data") as service, ThreadPoolExecutor(5) as pool:
+            pages = [
+                pool.submit(imitate_page, service.console_port, has_ended) for _ in range(0 if browser else consoles)
+            ]
+            if browser:
                 for window in browser.window_handles:
                     browser.switch_to.window(window)
                     browser.get(service.console_url if consoles else "about:blank")
-                subprocess.run("sync")
-                began_s, began_cpu_s = time.monotonic(), service.cpu_seconds()
+            os.sync()
+            began_s, began_cpu_s = time.monotonic(), service.cpu_seconds()
+            try:
                 service.replay(slide, "timed", "--prescan", 16)
-                runs[consoles].append((time.monotonic() - began_s, service.cpu_seconds() - began_cpu_s))
-            shutil.rmtree(scratch / "data")
+                console_s = service.thread_cpu_seconds("console")
+            finally:
+                has_ended.set()
+            runs[consoles].append((time.monotonic() - began_s, service.cpu_seconds() - began_cpu_s, console_s))
+            for page in pages:
+                page.result()
+        shutil.rmtree(scratch / "data")
     for consoles, times in runs.items():
-        show(consoles=consoles, wall_s_and_service_cpu_s=np.round(times, 1).tolist())
+        show(consoles=consoles, wall_s_service_cpu_s_console_cpu_s=np.round(times, 2).tolist())
+    (alone_s, _, _), (watched_s, service_s, console_s) = np.median(runs[0], 0), np.median(runs[5], 0)
     show(
-        added_percent_wall_and_service_cpu=(100 * (np.median(runs[5], 0) / np.median(runs[0], 0) - 1)).round(1).tolist()
+        added_wall_percent=round(100 * (watched_s / alone_s - 1), 1),
+        console_cpu_percent=round(100 * console_s / service_s, 1),
     )
 
 
@@ -139,7 +183,7 @@ def time_panning(slide: Path, scratch: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", choices=("start", "latency", "load", "panning"))
+    parser.add_argument("task", choices=("start", "latency", "load", "browser-load", "panning"))
     parser.add_argument("--side", type=int, default=12, help="frames a side; 30 is 4.5 gigapixels, and needs 50 GB")
     parser.add_argument("--slide", type=Path, help="keeps the synthetic slide here between runs")
     parser.add_argument("--repeats", type=int, default=4, help="of load, with consoles and without")
@@ -150,7 +194,10 @@ def main() -> None:
             return time_start(scratch)
         slide = synthesise(arguments.slide or scratch / "slide.tif", arguments.side)
         if arguments.task == "load":
-            return time_load(slide, scratch, arguments.repeats)
+            return time_load(slide, scratch, arguments.repeats, None)
+        if arguments.task == "browser-load":
+            with open_browser() as browser:
+                return time_load(slide, scratch, arguments.repeats, browser)
         return (time_latency if arguments.task == "latency" else time_panning)(slide, scratch)
 
 

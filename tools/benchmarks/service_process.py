@@ -90,6 +90,15 @@ class ServiceProcess:
         fields = Path(f"/proc/{self.process.pid}/stat").read_text().rsplit(")", 1)[1].split()
         return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
+    def thread_cpu_seconds(self, name: str) -> float:
+        """Of the threads of that name that are still there."""
+        threads = [
+            path
+            for path in Path(f"/proc/{self.process.pid}/task").iterdir()
+            if (path / "comm").read_text().strip() == name
+        ]
+        return sum(int((path / "schedstat").read_text().split()[0]) for path in threads) / 1e9
+
     def descriptor_count(self) -> int:
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))
 
