@@ -50,18 +50,20 @@ double Engine::measure_mm2_per_s() {
   return 1 / (seconds_a_mm2(networks.stain, pool) + seconds_a_mm2(networks.nuclei, pool));
 }
 
-uint64_t memory_need_bytes(const Model& model, const EngineOptions& options) {
-  // The weights are kept once, and packed, partly for Winograd, for the slide and for previews. A preview's window has
-  // up to 2.25 times the area, and a session has buffers besides its arena.
-  constexpr uint64_t kCopiesOfWeights = 6, kPreviewSessions = 3, kArenasASession = 2;
+uint64_t Engine::memory_need_bytes(const Model& model) const {
+  const Backend& backend = networks.stain.backend();
+  // The weights are kept, copied while they are packed, and packed twice: for slides and for previews. A preview's
+  // window, unless it is blended, has up to 2.25 times the area. A session has buffers besides its arena.
+  constexpr uint64_t kArenasASession = 2;
+  const uint64_t bytes_a_weight = backend.precision() == Precision::kFloat32 ? 24 : 16;
   const Graph& graph = model.network.graph;
   const WindowGrid grid = window_grid(graph);
   std::vector<size_t> tensor_bytes;
   for (const Shape& shape :
-       graph.shapes(chosen_batch(options.batch, grid, options.backend != "cpu"), grid.side_px(), grid.side_px()))
+       graph.shapes(chosen_batch(options.batch, grid, backend.is_gpu()), grid.side_px(), grid.side_px()))
     tensor_bytes.push_back(shape.elements() * sizeof(float));
-  return kCopiesOfWeights * count_parameters(graph) * sizeof(float) +
-         (options.threads + kPreviewSessions) * kArenasASession * lay_out_arena(graph, tensor_bytes).total_bytes;
+  return bytes_a_weight * count_parameters(graph) +
+         (options.threads + (grid.blended ? 1 : 3)) * kArenasASession * lay_out_arena(graph, tensor_bytes).total_bytes;
 }
 
 }  // namespace scanstain

@@ -18,9 +18,8 @@ struct Engine {
   Json describe() const;
   /// Of tissue, through both networks and nothing else. It takes about a second.
   double measure_mm2_per_s();
+  /// A cautious estimate of what another model would take on the same back end, with previews.
+  uint64_t memory_need_bytes(const Model& model) const;
 };
-
-/// A cautious estimate of what a model takes in an Engine and in previews.
-uint64_t memory_need_bytes(const Model& model, const EngineOptions& options);
 
 }  // namespace scanstain

@@ -1,5 +1,7 @@
 #include "firmware-host/slots/model_slots.h"
 
+#include <malloc.h>
+
 #include "io/html_page.h"
 #include "io/protocol/framing.h"
 #include "model/sealed_file.h"
@@ -84,7 +86,13 @@ std::shared_ptr<Engine> ModelSlots::load(const ModelPair& pair) {
   std::erase_if(engines_, [](const std::weak_ptr<Engine>& engine) { return engine.expired(); });
   for (const std::weak_ptr<Engine>& loaded : engines_)
     if (std::shared_ptr<Engine> engine = loaded.lock(); engine && engine->pair() == pair) return engine;
-  auto engine = std::make_shared<Engine>(store_.load(pair.stain), store_.load(pair.nuclei), options_.engine, log_);
+  // Memory that stayed in the heap would count against the next flash.
+  const auto give_back = [](const Engine* unused) {
+    delete unused;
+    malloc_trim(0);
+  };
+  std::shared_ptr<Engine> engine(new Engine(store_.load(pair.stain), store_.load(pair.nuclei), options_.engine, log_),
+                                 give_back);
   engines_.push_back(engine);
   return engine;
 }
@@ -110,7 +118,7 @@ void ModelSlots::check_memory(uint64_t needed_bytes) const {
 std::shared_ptr<Engine> ModelSlots::load_successor(const ModelPair& pair) {
   uint64_t needed_bytes = 0;
   for (const std::string& sha256 : {pair.stain, pair.nuclei})
-    needed_bytes += memory_need_bytes(store_.load(sha256), options_.engine);
+    needed_bytes += active_->memory_need_bytes(store_.load(sha256));
   check_memory(needed_bytes);
   std::shared_ptr<Engine> engine = load(pair);
   const auto is_on_gpu = [](const Networks& networks) {
@@ -186,7 +194,7 @@ Json ModelSlots::flash(const Upload& upload) {
     Model model = parse_model(bytes, "that was sent");
     const ModelKind kind = model.kind;
     change.update(
-        {{"name", model.name}, {"kind", kind_name(kind)}, {"memory_bytes", memory_need_bytes(model, options_.engine)}});
+        {{"name", model.name}, {"kind", kind_name(kind)}, {"memory_bytes", active_->memory_need_bytes(model)}});
     checked_kind(std::move(model), kind, "the service");
     store_.put(sha256, bytes);
     return kind;
