@@ -80,4 +80,4 @@ add_test(NAME ranks COMMAND ${pytest} test_ranks.py)
 set_tests_properties(ranks PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
 set_tests_properties(command-line installation retraining ranks service-console service-disk service-flash service-scans
   PROPERTIES
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/tools ENVIRONMENT SCANSTAIN=$<TARGET_FILE:scanstain>)
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/tools ENVIRONMENT SCANSTAIN=$<TARGET_FILE:scanstain> LABELS python)

@@ -109,7 +109,11 @@ void LiveView::show(const SlideAnalysis& analysis, int tile, const Origin& origi
 
 void LiveView::note_frame(const wire::Field& field, const FrameQuality& quality) {
   const std::lock_guard lock(mutex_);
-  frames_[position_of(field).index] = {field, quality};
+  const PlacedFrame frame = Placement{inbox_.begin().pixel_size_um()}.place(field);
+  frames_[frame.index] = {field, quality};
+  for (const PlacedFrame& other : judged_frames_.touching(frame.rect))
+    if (frame.is_retake_of(other) || other.is_retake_of(frame)) frames_[std::min(frame.index, other.index)].second = {};
+  judged_frames_.add(frame);
 }
 
 void LiveView::note_caught_up() {

@@ -38,6 +38,7 @@ class LiveView {
   void show(const SlideAnalysis& analysis, int tile, const Origin& origin);
   bool is_watched() const { return broadcast_.wants_areas(inbox_.begin().slide_id()); }
 
+  /// A retake cancels what was found in the frame that it replaces.
   void note_frame(const wire::Field& field, const FrameQuality& quality);
   void note_caught_up();
   void note_looked_at() const { looked_at_ = Clock::now(); }
@@ -73,6 +74,7 @@ class LiveView {
   mutable std::mutex mutex_;
   Setting setting_;
   std::map<int, std::pair<wire::Field, FrameQuality>> frames_;
+  FrameLayout judged_frames_;  // as the stage has them
   std::set<int> analysed_frames_, finalised_frames_;
   Pace pace_;
   bool is_provisional_ = false;

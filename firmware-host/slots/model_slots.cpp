@@ -54,7 +54,7 @@ ModelPair ModelSlots::store_configured() {
   return pair;
 }
 
-void ModelSlots::start(const SlotTable& stored, ModelPair wanted) {
+void ModelSlots::start(const SlotTable& stored, const ModelPair& wanted) {
   // A fallback is not written down, so that the next start tries the wanted models again.
   const int idle = 1 - stored.active;
   std::shared_ptr<Engine> engine;

@@ -48,7 +48,7 @@ class ModelSlots {
 
  private:
   ModelPair store_configured();
-  void start(const SlotTable& stored, ModelPair wanted);
+  void start(const SlotTable& stored, const ModelPair& wanted);
   std::shared_ptr<Engine> load(const ModelPair& pair);
   /// Loads a pair that is to take over, if it fits and runs where the active one does.
   std::shared_ptr<Engine> load_successor(const ModelPair& pair);

@@ -64,30 +64,27 @@ def test_a_live_slide_looks_as_it_will_when_it_is_finished(service, nuclear, enl
     for index, (field, pixels) in enumerate(frames):
         field.width, field.height = enlargement * field.width, enlargement * field.height
         frames[index] = field, pixels.repeat(enlargement, 0).repeat(enlargement, 1)
+    finish(begin(service, f"finished-{enlargement}", frames, pixel_size_um=1 / enlargement), frames)
+    places = [(0, enlargement, enlargement), (1, enlargement // 2, 0), (2, 0, 0)]
+
+    def look(name):
+        cells_there = outlines(service, name, *(enlargement * length for length in (250, 200, 300)))
+        rings = np.array([cell["geometry"]["coordinates"][0] for cell in cells_there])
+        return get_json(service, slide_path(name)), np.array([tile(service, name, *place) for place in places]), rings
+
+    final, final_tiles, final_rings = look(f"finished-{enlargement}")
     scan = begin(service, slide_id, frames, pixel_size_um=1 / enlargement)
     for frame in frames:
         scan.send(*frame)
-    path = slide_path(slide_id)
-    until(lambda: {frame[4] for frame in get_json(service, path + "/frames")} == {"analysed"})
-    places = [(0, enlargement, enlargement), (1, enlargement // 2, 0), (2, 0, 0)]
-
-    def look():
-        region = [enlargement * length for length in (250, 200, 300)]
-        rings = [cell["geometry"]["coordinates"][0] for cell in outlines(service, slide_id, *region)]
-        rings = np.array(sorted(rings, key=lambda ring: round(sum(x + 1000 * y for x, y in ring))))
-        return get_json(service, path), np.array([tile(service, slide_id, *place) for place in places]), rings
-
-    until(lambda: np.allclose(get_json(service, path)["slide"]["tissue_area_mm2"], 0.5, atol=0.3))
-    while (live := look())[0]["version"] != get_json(service, path)["version"]:
-        pass
-    assert live[0]["slide"]["provisional"] and len(live[0]["changed"]) == live[0]["version"]
-    assert get_json(service, f"{path}?since={live[0]['version']}")["changed"] == []
-    finish(scan, [])
-    final = look()
-    assert live[0]["slide"]["cells"] == final[0]["slide"]["cells"]
-    assert live[0]["slide"]["cells_per_mm2"] == pytest.approx(final[0]["slide"]["cells_per_mm2"], rel=0.05)
-    assert final[1].mean() > 5 and np.abs(live[1] - final[1]).mean() < 1
-    assert np.abs(live[2].mean((0, 1)) - final[2].mean((0, 1))).max() < 0.5 and abs(len(live[2]) - len(final[2])) < 3
+    until(lambda: get_json(service, slide_path(slide_id))["slide"]["cells"] == final["slide"]["cells"])
+    live, tiles, rings = look(slide_id)
+    assert live["slide"]["provisional"] and len(live["changed"]) == live["version"] > 1
+    assert get_json(service, f"{slide_path(slide_id)}?since=1")["changed"][: live["version"] - 1] == live["changed"][1:]
+    assert live["slide"]["cells_per_mm2"] == pytest.approx(final["slide"]["cells_per_mm2"], rel=0.05)
+    assert final_tiles.mean() > 5 and np.abs(tiles - final_tiles).mean() < 1
+    distances = np.abs(rings[:, None] - final_rings).max((2, 3)).min(1)
+    assert len(rings) > 300 and np.sum(distances > 0.08) < 3  # a centre on the region's edge may round either way
+    scan.abort()
 
 
 def test_a_scan_without_a_plan_is_shown_frame_by_frame(service, nuclear):
@@ -156,8 +153,9 @@ def test_warnings_come_and_go(tmp_path, nuclear):
 
         fake_system(root)
         watched.mkdir()
-        notices = " ".join(finish(scan, []).notices)
-        assert "out of focus" in notices and "saturated" in notices
+        frames[1][0].index = 20
+        notices = " ".join(finish(scan, frames[1:2]).notices)  # a retake of the saturated frame
+        assert "out of focus" in notices and "saturated" not in notices
         until(lambda: not warnings(service))
     with ServiceProcess(tmp_path / "data", "--keep-free", 1e6) as service:
         answer = get(service, "health")

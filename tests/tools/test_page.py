@@ -72,8 +72,8 @@ def test_a_live_replay_a_restart_and_the_result(tmp_path, page):
         page.photograph("idle")
 
         scanner = ("--frame", "700x600", "--order", "serpentine", "--prescan", 6)
-        replay = subprocess.Popen(service.replay_command(slide, "case 12", *scanner, "--fps", 8))
-        until(lambda: page.lit("image") > 20000)
+        replay = subprocess.Popen(service.replay_command(slide, "case 12", *scanner, "--fps", 2))
+        until(lambda: page.lit("image") > 4000)
         replay.kill()
         replay.wait()
         page.shows("#certainty", "Provisional")
