@@ -8,8 +8,8 @@ target_link_libraries(pipeline PUBLIC model gpu io calibration)
 add_library(service
   console/access.cpp console/assets.cpp console/console.cpp console/http.cpp console/slide_pages.cpp
   health/device.cpp health/overview.cpp health/pace.cpp health/supervisor.cpp health/warnings.cpp
-  service/admission.cpp service/broadcast.cpp service/conversation.cpp service/data_folder.cpp
-  service/folder_watcher.cpp service/inbox.cpp service/link_server.cpp service/live_picture.cpp
+  service/admission.cpp service/broadcast.cpp service/conversation.cpp service/data_folder.cpp service/disk_budget.cpp
+  service/folder_watcher.cpp service/greeter.cpp service/inbox.cpp service/link_server.cpp service/live_picture.cpp
   service/live_view.cpp service/previewer.cpp
   service/scan_canvas.cpp service/scan_course.cpp service/scan_job.cpp service/scan_review.cpp service/server.cpp
   service/service.cpp slots/engine.cpp slots/model_slots.cpp slots/model_store.cpp)

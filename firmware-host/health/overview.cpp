@@ -92,7 +92,7 @@ Json overview_json(const ServiceState& state) {
           {"device",
            {{"temperature_c", or_null(state.temperature_c)},
             {"power_w", or_null(state.power_w)},
-            {"disk_free_bytes", state.free_bytes},
+            {"disk_free_bytes", state.disk.free_bytes},
             {"memory_available_bytes", or_null(state.available_memory_bytes)}}},
           {"models", state.models}};
 }
@@ -112,7 +112,7 @@ std::string metrics_text(const ServiceState& state) {
   metrics.single("frames_received_total", "Frames stored since the start.", state.frames_stored);
   metrics.single("slides_finished_total", "Slides finished since the start.", state.slides_finished);
   metrics.single("unfinished_slides", "Slides in the spool.", state.slides.size());
-  metrics.single("disk_free_bytes", "On the data folder's disk.", state.free_bytes);
+  metrics.single("disk_free_bytes", "On the data folder's disk.", state.disk.free_bytes);
   metrics.single("memory_available_bytes", "For the service.", or_null(state.available_memory_bytes));
   metrics.single("temperature_celsius", "Of the hottest thermal zone.", or_null(state.temperature_c));
   metrics.single("power_watts", "Of the module.", or_null(state.power_w));

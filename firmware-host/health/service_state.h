@@ -28,6 +28,12 @@ struct SlideState {
   std::string failure;
 };
 
+struct DiskState {
+  uint64_t free_bytes = 0, kept_free_bytes = 0;
+  uint64_t promised_bytes = 0;       ///< What is kept free, and what unfinished slides may still need.
+  uint64_t typical_slide_bytes = 0;  ///< For 15 x 15 mm from the last scanner.
+};
+
 /// The whole service at one moment.
 struct ServiceState {
   double uptime_s = 0;
@@ -37,8 +43,7 @@ struct ServiceState {
   Json models;
   std::string model_problem;
   std::vector<std::string> source_problems;
-  uint64_t free_bytes = 0, promised_bytes = 0;  ///< The latter for the system and for unfinished slides.
-  uint64_t typical_slide_bytes = 0;
+  DiskState disk;
   std::optional<double> temperature_c, power_w;
   std::optional<uint64_t> available_memory_bytes;
   double longest_silence_s = 0;  ///< That a scanner is allowed.

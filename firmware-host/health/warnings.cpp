@@ -14,15 +14,12 @@ void add_device_warnings(const ServiceState& state, std::vector<Warning>& found)
   if (state.is_stuck)
     found.push_back({"stuck", true, "", "Staining has made no progress for five minutes.",
                      "Restart the service. No frame is lost."});
-  if (state.free_bytes < state.promised_bytes)
+  if (const DiskState& disk = state.disk; disk.free_bytes < disk.kept_free_bytes)
     found.push_back({"disk-full", true, "",
-                     text("The disk is full, with ", gigabytes(state.free_bytes), " free, so new slides are refused."),
+                     text("The disk is full, with ", gigabytes(disk.free_bytes), " free, so new slides are refused."),
                      kFreeTheDisk});
-  else if (state.free_bytes < state.promised_bytes + state.typical_slide_bytes)
-    found.push_back({"disk-low", false, "",
-                     text("The disk is low: ", gigabytes(state.free_bytes - state.promised_bytes),
-                          " are left, and a scan of 15 x 15 mm needs ", gigabytes(state.typical_slide_bytes), '.'),
-                     kFreeTheDisk});
+  else if (const std::string problem = low_disk_problem(disk); !problem.empty())
+    found.push_back({"disk-low", false, "", problem, kFreeTheDisk});
   if (!state.model_problem.empty())
     found.push_back(
         {"model-fallback", false, "", state.model_problem, "Flash the wanted model again before you scan."});
@@ -60,6 +57,13 @@ void add_slide_warnings(const SlideState& slide, double longest_silence_s, std::
 }
 
 }  // namespace
+
+std::string low_disk_problem(const DiskState& disk) {
+  const uint64_t left = disk.free_bytes - std::min(disk.free_bytes, disk.promised_bytes);
+  if (left >= disk.typical_slide_bytes) return {};
+  return text("The disk is low: ", gigabytes(left), " are left, and a scan of 15 x 15 mm needs ",
+              gigabytes(disk.typical_slide_bytes), '.');
+}
 
 std::vector<Warning> quality_warnings(const std::string& slide_id, const QualityTally& quality) {
   const auto matters = [&](int frames) { return frames >= std::clamp(quality.with_tissue / 20, 1, 10); };

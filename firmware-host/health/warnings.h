@@ -18,6 +18,8 @@ inline constexpr std::array kWarningKinds{"stuck",          "disk-full",      "s
 
 /// Faults come first.
 std::vector<Warning> warnings_for(const ServiceState& state);
+/// Empty if there is room for a typical slide.
+std::string low_disk_problem(const DiskState& disk);
 /// These also go in the slide's results.
 std::vector<Warning> quality_warnings(const std::string& slide_id, const QualityTally& quality);
 

@@ -102,7 +102,7 @@ class Conversation {
     if (!upload) throw Refused(wire::Refusal::INVALID, "no flash has begun on this link");
     const uint64_t size_bytes = upload->verdict.model.size_bytes, left_bytes = size_bytes - upload->file.size_bytes();
     if (data.size() > left_bytes) throw Refused(wire::Refusal::INVALID, "the parts are longer than the model");
-    service_.check_room(left_bytes + size_bytes);  // it is copied once it is verified
+    service_.disk().check_room(left_bytes + size_bytes);  // it is copied once it is verified
     upload->file.append(data);
     wire::Reply reply;
     if (data.size() == left_bytes) {

@@ -4,47 +4,15 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "firmware-host/service/scan_job.h"
-#include "io/html_page.h"
-
 namespace scanstain {
 
 namespace fs = std::filesystem;
 
-struct LiveSlide {
-  LiveSlide(Spool spool, std::shared_ptr<Engine> models, const DataFolder& data, Broadcast& broadcast)
-      : engine(std::move(models)),
-        inbox(std::move(spool)),
-        view(inbox, engine->networks, data.results(id()), broadcast) {}
-  const std::string& id() const { return inbox.begin().slide_id(); }
-
-  const std::shared_ptr<Engine> engine;
-  std::vector<std::string> notices;  // for the results
-  Inbox inbox;
-  LiveView view;
-  Previewer::Memory preview_memory;               // the greeter's
-  Clock::time_point last_arrival = Clock::now();  // likewise
-  std::unique_ptr<ScanJob> job;                   // the worker's; null after a failure
-  Clock::time_point failed_at;
-};
-
 namespace {
 
 constexpr size_t kMostOpenSlides = 16;
-constexpr Seconds kOldestPreview{0.7}, kShortestScannerInterval{0.1}, kLongestStall{300};
+constexpr Seconds kLongestStall{300};
 constexpr int kWorkerNiceness = 10;
-
-/// For 15 x 15 mm from that scanner.
-uint64_t typical_need_bytes(const wire::Begin& begin) {
-  return disk_need_bytes(std::pow(15'000 / begin.pixel_size_um(), 2), begin);
-}
-
-wire::Begin common_scanner() {
-  wire::Begin begin;
-  begin.set_pixel_size_um(0.325);
-  begin.set_bit_depth(16);
-  return begin;
-}
 
 }  // namespace
 
@@ -54,7 +22,8 @@ Service::Service(ServiceOptions options, Progress& log)
       data_(options_.data_folder),
       device_(options_.system_root),
       slots_(data_.models(), options_.models, device_, log),
-      typical_slide_bytes_(typical_need_bytes(common_scanner())) {
+      disk_(data_, options_.kept_free_bytes),
+      greeter_(data_.spools(), log, [this] { wake(); }) {
   std::multimap<fs::file_time_type, Path> folders;
   for (const fs::directory_entry& entry : fs::directory_iterator(data_.spools()))
     if (entry.is_directory()) folders.emplace(entry.last_write_time(), entry.path());
@@ -72,7 +41,6 @@ Service::Service(ServiceOptions options, Progress& log)
   } catch (const std::exception& error) {
     log_.note(error.what());
   }
-  greeter_ = std::thread([this] { greet_arrivals(); });
   worker_ = std::thread([this] { work(); });
 }
 
@@ -82,7 +50,6 @@ Service::~Service() {
     is_stopping_ = true;
   }
   changed_.notify_all();
-  greeter_.join();
   worker_.join();
 }
 
@@ -108,7 +75,7 @@ void Service::recover(const Path& folder) {
   const Slide slide = open(std::move(spool), std::move(engine), std::move(notices));
   std::vector<std::string> damaged;
   const std::vector<wire::SpooledFrame> frames = slide->inbox.recover(damaged);
-  for (const wire::SpooledFrame& frame : frames) arrivals_.push_back({slide, frame, std::nullopt});
+  for (const wire::SpooledFrame& frame : frames) greeter_.add({slide, frame, std::nullopt});
   for (const std::string& problem : damaged) log_.note(problem);
   log_.note(text(id, ": taken up from the spool with ", frames.size(), " frame(s)"));
 }
@@ -125,44 +92,12 @@ Service::Slide Service::open(Spool spool, std::shared_ptr<Engine> engine, std::v
   start_job(*slide);
   for (const std::string& notice : slide->notices) slide->view.add_notice(notice);
   const std::lock_guard lock(mutex_);
-  typical_slide_bytes_ = typical_need_bytes(slide->inbox.begin());
   return slides_.emplace_back(std::move(slide));
 }
 
 std::vector<Service::Slide> Service::open_slides() const {
   const std::lock_guard lock(mutex_);
   return slides_;
-}
-
-uint64_t Service::promised_bytes() const {
-  uint64_t promised = options_.kept_free_bytes;
-  for (const Slide& slide : open_slides()) {
-    const wire::Begin& other = slide->inbox.begin();
-    const double received = slide->inbox.tally().pixels;
-    promised += disk_need_bytes(std::max(received, planned_pixels(other)), other) -
-                static_cast<uint64_t>(received) * bytes_per_pixel(other.bit_depth());
-  }
-  return promised;
-}
-
-void Service::check_room(uint64_t bytes) const {
-  if (const uint64_t free = data_.free_bytes(); free < options_.kept_free_bytes / 2 + bytes)
-    throw Refused(wire::Refusal::DISK, "the disk is full, with ", gigabytes(free),
-                  " free; move finished slides off the device");
-}
-
-/// Returns a warning, or nothing.
-std::string Service::check_disk(const wire::Begin& request) const {
-  const uint64_t promised = promised_bytes(), free = data_.free_bytes(),
-                 needed = disk_need_bytes(planned_pixels(request), request);
-  if (free < promised + needed)
-    throw Refused(wire::Refusal::DISK, "the disk is low: ", gigabytes(free), " are free, ", gigabytes(promised),
-                  " are kept for the system and for unfinished slides, and this slide needs ",
-                  request.plan().empty() ? "some too" : gigabytes(needed), "; move finished slides off the device");
-  const uint64_t typical = typical_need_bytes(request);
-  if (!request.plan().empty() || free >= promised + typical) return {};
-  return text("The disk is low: ", gigabytes(free - promised), " are left, and a scan of 15 x 15 mm needs ",
-              gigabytes(typical), '.');
 }
 
 Service::Slide Service::begin(const wire::Begin& request, wire::Begun& begun) {
@@ -192,7 +127,7 @@ Service::Slide Service::begin(const wire::Begin& request, wire::Begun& begun) {
   } else {
     if (slides.size() >= kMostOpenSlides)
       throw Refused(wire::Refusal::BUSY, kMostOpenSlides, " slides are unfinished; end or abort one, or wait");
-    const std::string warning = check_disk(request);
+    const std::string warning = disk_.check_slide(request, slides);
     wire::SpooledSlide record;
     *record.mutable_begin() = request;
     record.set_profile(options_.profile);
@@ -214,14 +149,13 @@ Service::Slide Service::begin(const wire::Begin& request, wire::Begun& begun) {
 }
 
 void Service::store(const Slide& slide, const wire::Frame& frame) {
-  check_room(frame.pixels().size());
+  disk_.check_room(frame.pixels().size());
   std::optional<wire::SpooledFrame> stored = slide->inbox.store(frame);
   if (!stored) return;
   slide->view.announce();
+  greeter_.add({slide, std::move(*stored), Clock::now()});
   const std::lock_guard lock(mutex_);
   frames_stored_ += frame.prescan() ? 0 : 1;
-  arrivals_.push_back({slide, std::move(*stored), Clock::now()});
-  changed_.notify_all();
 }
 
 wire::Status Service::end(const Slide& slide, const wire::End& request) {
@@ -265,8 +199,7 @@ ServiceState Service::state() const {
   ServiceState state{.uptime_s = seconds_since(started_),
                      .models = slots_.describe(),
                      .model_problem = slots_.problem(),
-                     .free_bytes = data_.free_bytes(),
-                     .promised_bytes = promised_bytes(),
+                     .disk = disk_.state(open_slides()),
                      .temperature_c = device_.temperature_c(),
                      .power_w = device_.power_w(),
                      .available_memory_bytes = device_.available_memory_bytes(),
@@ -279,7 +212,6 @@ ServiceState Service::state() const {
   state.frames_stored = frames_stored_;
   state.slides_finished = slides_finished_;
   state.source_problems = source_problems_;
-  state.typical_slide_bytes = typical_slide_bytes_;
   lock.unlock();
   if (state.last_finished && !data_.finish_time(state.last_finished->status.slide_id())) state.last_finished.reset();
   return state;
@@ -292,7 +224,7 @@ std::shared_ptr<const LiveView> Service::find_view(const std::string& id) const 
 }
 
 bool Service::is_stuck() const {
-  return std::max(greeter_pulse_.silent_s(), worker_pulse_.silent_s()) > kLongestStall.count();
+  return std::max(greeter_.pulse().silent_s(), worker_pulse_.silent_s()) > kLongestStall.count();
 }
 
 void Service::set_source_problems(std::vector<std::string> problems) {
@@ -304,58 +236,6 @@ void Service::wake() {
   const std::lock_guard lock(mutex_);
   has_news_ = true;
   changed_.notify_all();
-}
-
-void Service::greet_arrivals() {
-  std::optional<Previewer> previewer;
-  while (true) {
-    greeter_pulse_.beat();
-    if (previewer && previewer->engine().use_count() == 1) previewer.reset();  // neither a slot nor a slide has it
-    std::unique_lock lock(mutex_);
-    if (!changed_.wait_for(lock, Seconds(1), [&] { return is_stopping_ || !arrivals_.empty(); })) continue;
-    if (is_stopping_) return;
-    const Arrival arrival = std::move(arrivals_.front());
-    arrivals_.pop_front();
-    lock.unlock();
-    greet(arrival, previewer);
-    wake();
-  }
-}
-
-/// Previews for the console must not slow staining, so they are made only while frames come at a scanner's pace.
-bool Service::wants_preview(const Arrival& arrival) const {
-  const LiveSlide& slide = *arrival.slide;
-  if (!arrival.time || Clock::now() - *arrival.time > kOldestPreview || arrival.frame.prescan() ||
-      slide.inbox.begin().stitched())
-    return false;
-  return slide.view.is_watched() || (*arrival.time - slide.last_arrival > kShortestScannerInterval &&
-                                     slide.view.would_show_preview() && !slide.inbox.tally().has_ended);
-}
-
-/// A frame reaches the analysis only after its preview, so that no preview follows the results that replace it.
-void Service::greet(const Arrival& arrival, std::optional<Previewer>& previewer) {
-  LiveSlide& slide = *arrival.slide;
-  if (slide.inbox.tally().is_aborted) return;
-  if (!arrival.time && !slide.inbox.spool().are_pixels_intact(arrival.frame)) {
-    log_.note(
-        text(slide.id(), ": frame ", arrival.frame.field().index(), " is damaged in the spool, and counts as missing"));
-    return slide.inbox.discard(arrival.frame);
-  }
-  const FramePosition position = position_of(arrival.frame.field());
-  const auto read = [&](const Rect& part) { return slide.inbox.spool().read(position.index, false, part); };
-  try {
-    if (!arrival.frame.prescan())
-      slide.view.note_frame(arrival.frame.field(),
-                            judge_frame(position.width, position.height, slide.inbox.begin().pixel_size_um(), read));
-    if (wants_preview(arrival)) {
-      if (!previewer || previewer->engine() != slide.engine) previewer.emplace(slide.engine, data_.spools());
-      previewer->show(slide.inbox.spool(), arrival.frame, slide.view, slide.preview_memory, greeter_pulse_);
-    }
-  } catch (const std::exception& error) {
-    log_.note(text(slide.id(), ": no preview of frame ", position.index, ": ", error.what()));
-  }
-  slide.last_arrival = arrival.time.value_or(slide.last_arrival);
-  slide.inbox.release(arrival.frame);
 }
 
 void Service::work() {

@@ -2,9 +2,8 @@
 
 #include <thread>
 
-#include "firmware-host/health/supervisor.h"
-#include "firmware-host/service/data_folder.h"
-#include "firmware-host/service/previewer.h"
+#include "firmware-host/service/disk_budget.h"
+#include "firmware-host/service/greeter.h"
 #include "firmware-host/slots/model_slots.h"
 
 namespace scanstain {
@@ -19,8 +18,6 @@ struct ServiceOptions {
   SlotOptions models;
   Path system_root = "/";  ///< Where proc/ and sys/ are.
 };
-
-struct LiveSlide;
 
 /// Takes slides from scanners and finishes them, whatever happens in between. Storing a frame waits for nothing but
 /// the disk: one thread makes previews, and others, at a lower priority, work through the spool, oldest slide first.
@@ -49,8 +46,7 @@ class Service {
 
   ModelSlots& slots() { return slots_; }
   const DataFolder& data() const { return data_; }
-  /// Throws unless that much more may be written.
-  void check_room(uint64_t bytes) const;
+  const DiskBudget& disk() const { return disk_; }
 
   ServiceState state() const;
   /// Null unless the slide is unfinished.
@@ -61,22 +57,11 @@ class Service {
   void set_source_problems(std::vector<std::string> problems);
 
  private:
-  struct Arrival {
-    Slide slide;
-    wire::SpooledFrame frame;
-    std::optional<Clock::time_point> time;  // empty if it was found in the spool
-  };
-
   void recover(const Path& folder);
   Slide open(Spool spool, std::shared_ptr<Engine> engine, std::vector<std::string> notices = {});
-  uint64_t promised_bytes() const;
   std::vector<Slide> open_slides() const;
-  std::string check_disk(const wire::Begin& request) const;
   void wake();
 
-  void greet_arrivals();
-  void greet(const Arrival& arrival, std::optional<Previewer>& previewer);
-  bool wants_preview(const Arrival& arrival) const;
   void work();
   bool tend(const Slide& slide, ThreadPool& pool);
   void start_job(LiveSlide& slide);
@@ -87,20 +72,21 @@ class Service {
   DataFolder data_;
   const Device device_;
   ModelSlots slots_;
+  DiskBudget disk_;
   Broadcast broadcast_;
   const Clock::time_point started_ = Clock::now();
-  Pulse greeter_pulse_, worker_pulse_;
+  Pulse worker_pulse_;
 
   std::mutex beginning_;      // held while slides are opened or closed, so that an id has one owner
   mutable std::mutex mutex_;  // guards the rest
   std::condition_variable changed_;
   std::vector<Slide> slides_;  // oldest first
-  std::deque<Arrival> arrivals_;
   std::optional<SlideState> last_finished_;
-  uint64_t frames_stored_ = 0, slides_finished_ = 0, typical_slide_bytes_;
+  uint64_t frames_stored_ = 0, slides_finished_ = 0;
   std::vector<std::string> source_problems_;
   bool has_news_ = false, is_stopping_ = false;
-  std::thread greeter_, worker_;
+  Greeter greeter_;
+  std::thread worker_;
 };
 
 }  // namespace scanstain

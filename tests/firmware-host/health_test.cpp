@@ -49,12 +49,11 @@ TEST_CASE("the time left follows whichever is slower, the scan or its analysis",
 }
 
 TEST_CASE("every warning has a remedy and a metric", "[service]") {
-  ServiceState state{.slides = std::vector<SlideState>(2),
-                     .free_bytes = 100,
-                     .promised_bytes = 10,
-                     .typical_slide_bytes = 50,
-                     .temperature_c = 84,
-                     .longest_silence_s = 60};
+  ServiceState state{
+      .slides = std::vector<SlideState>(2),
+      .disk = {.free_bytes = 100, .kept_free_bytes = 10, .promised_bytes = 20, .typical_slide_bytes = 50},
+      .temperature_c = 84,
+      .longest_silence_s = 60};
   state.slides[0].quality = {.with_tissue = 100, .blurred = 4, .saturated = 4};
   CHECK(kinds_for(state).empty());
 
@@ -65,9 +64,9 @@ TEST_CASE("every warning has a remedy and a metric", "[service]") {
   state.slides[1].status.set_frames_missing(1);
   state.temperature_c = 85;
   state.model_problem = state.source_problems.emplace_back("A problem.");
-  state.free_bytes = 59;
+  state.disk.free_bytes = 69;
   std::set<std::string> kinds = kinds_for(state);
-  state.free_bytes = 9;
+  state.disk.free_bytes = 9;
   kinds.merge(kinds_for(state));
   CHECK(kinds == std::set<std::string>(kWarningKinds.begin(), kWarningKinds.end()));
   CHECK(warnings_for(state)[2].kind == "slide-failed");
