@@ -64,7 +64,8 @@ TEST_CASE("an atlas is the pyramid of what was painted last, in any order", "[se
     atlas.paint({Image16(rect), part, Image16(rect)});
     expected.paste(part);
   }
-  for (int level = 0; level < Atlas::kLevels; ++level, expected = bin(expected, 2)) {
+  for (int level = 0; level < Atlas::kLevels; ++level) {
+    if (level > 0) expected = bin(expected, 2);
     REQUIRE(atlas.read(1, level, expected.rect).pixels == expected.pixels);
     REQUIRE(atlas.read(2, level, expected.rect).pixels == Image16(expected.rect).pixels);
   }
