@@ -106,5 +106,5 @@ def test_links_are_limited_in_number_and_idle_time(tmp_path):
         for link in links:
             with pytest.raises(ConnectionError):
                 link.listen()
-        until(lambda: service.descriptor_count() <= descriptors + 4)
+        until(lambda: service.descriptor_count() <= descriptors + 6)  # each listener may since have opened three
         Link(address(service)).close()
