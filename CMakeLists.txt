@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(scanstain VERSION 0.4.0 LANGUAGES CXX)
+project(scanstain VERSION 0.5.0 LANGUAGES CXX)
 
 option(SCANSTAIN_CUDA "Build the CUDA back end if the toolkit is there" ON)
 option(SCANSTAIN_CUDA_REQUIRED "Fail if the toolkit is not there" OFF)

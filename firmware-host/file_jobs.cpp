@@ -1,22 +1,37 @@
 #include "firmware-host/file_jobs.h"
 
-#include "common/error.h"
-#include "io/slide_choices.h"
+#include "firmware-host/label_image.h"
 
 namespace scanstain {
+namespace {
 
-SlideInput::SlideInput(const InputChoices& choices)
-    : path(choices.path), slide(open_slide(path)), channel(choose_nuclear_channel(slide->info(), choices.channel)) {
-  const SlideInfo& info = slide->info();
-  const double pixel_um = choices.nucleus_diameter_px ? 0 : choose_pixel_size_um(info, choices.pixel_size_um);
-  description = {path.filename(), info.channel_names[channel], {info.bounds(), pixel_um}, info.bits, info.synthetic,
-                 info.notices};
-  if (info.synthetic) description.notices.emplace_back(kSyntheticNotice);
+SlideDescription describe(const SlideInput& input) {
+  const SlideInfo& info = input.slide->info();
+  SlideDescription slide{input.path.filename(),
+                         info.channel_names[input.channel],
+                         {info.bounds(), input.pixel_size_um},
+                         info.bits,
+                         info.synthetic,
+                         info.notices};
+  if (info.synthetic) slide.notices.emplace_back(kSyntheticNotice);
+  if (info.pixel_size_um == input.pixel_size_um) slide.pixel_height_um = info.pixel_height_um;
+  slide.file = {input.path,
+                input.scene,
+                input.scene_name,
+                input.is_one_of_several,
+                input.origin_px,
+                input.plane,
+                input.slide->grey_scale(input.channel)};
+  return slide;
 }
 
-Census stain_file(const SlideInput& input, Networks& networks, const Path& folder, ThreadPool& pool, Progress& progress,
-                  const std::optional<Normalisation>& given) {
-  SlideJob job(input.description, networks, folder, {input.path});
+}  // namespace
+
+Census stain_file(const SlideInput& input, ResultChoices results, Networks& networks, const Path& folder,
+                  ThreadPool& pool, Progress& progress, const std::optional<Normalisation>& given) {
+  SlideDescription slide = describe(input);
+  slide.results = std::move(results);
+  SlideJob job(std::move(slide), networks, folder, input.files);
   if (given) job.fix_normalisation(*given, "given");
   job.add_slide(*input.slide, input.channel, pool, progress);
   return job.finish(pool, progress);
@@ -26,36 +41,29 @@ double pixel_size_for_diameter_um(const Model& model, double diameter_px) {
   return model.pixel_size_um * model.nucleus_diameter_px / diameter_px;
 }
 
-int64_t segment_file(const InputChoices& choices, Model model, const EngineOptions& options, const Path& output,
-                     Progress& progress) {
-  const SlideInput input(choices);
-  OutputFiles files(output.parent_path(), {input.path});
+int64_t segment_file(const SlideInput& input, std::optional<double> diameter_px, Model model,
+                     const EngineOptions& options, const Path& output, Progress& progress) {
+  OutputFiles files(output.parent_path(), input.files);
   File& file = files.create(output.filename());
   NetworkRunner runner(checked_kind(std::move(model), ModelKind::kNuclei, "--model"), options, progress);
-  SlideGrid grid = input.description.grid;
-  std::optional<double> known_pixel_um = input.slide->info().pixel_size_um;
-  if (choices.nucleus_diameter_px)
-    grid.pixel_size_um = pixel_size_for_diameter_um(runner.model(), *choices.nucleus_diameter_px);
-  else
-    known_pixel_um = grid.pixel_size_um;
+  const SlideDescription slide = describe(input);
+  SlideGrid grid = slide.grid;
+  SlideInfo labels = input.slide->info();
+  if (diameter_px) {
+    grid.pixel_size_um = pixel_size_for_diameter_um(runner.model(), *diameter_px);
+  } else {
+    labels.pixel_size_um = grid.pixel_size_um;
+    labels.pixel_height_um = slide.pixel_height_um;
+  }
 
   ThreadPool pool(options.threads);
   WorkingImage working(grid, runner.model().pixel_size_um, files.folder());
   working.add_slide(*input.slide, input.channel, pool, progress);
   NucleusSet nuclei(NormalisedImage(working), runner, files.folder());
   nuclei.advance(pool, progress);
-
-  const int bits = nuclei.count() <= UINT16_MAX ? 16 : 32;
-  TiffWriter writer(file, {grid.bounds.width, grid.bounds.height, bits, 1, 1, known_pixel_um, {}});
-  const int tiles = grid.bounds.tile_count(TiffWriter::kTilePx);
-  progress.begin("writing labels", tiles);
-  pool.run(tiles, [&](int tile, int) {
-    writer.write_tile(0, 0, nuclei.labels(grid.bounds.tile(tile, TiffWriter::kTilePx)));
-    progress.advance(1);
-  });
-  writer.finish();
+  write_label_image(file, nuclei, labels, pool, progress);
   files.commit();
-  for (const std::string& notice : input.description.notices) progress.note(notice);
+  for (const std::string& notice : slide.notices) progress.note(notice);
   return nuclei.count();
 }
 

@@ -54,6 +54,24 @@ std::string pictures_section(const ReportPictures& pictures, const SlideGrid& gr
               "</div>\n");
 }
 
+std::string regions_section(const RegionCensus& census) {
+  constexpr size_t kMostRows = 50;
+  const bool by_class = census.regions.size() > kMostRows;
+  std::vector<std::vector<std::string>> rows{
+      {by_class ? "Class" : "Region", "mm²", "Nuclei", "CD3+", "CD8+", "CD3+ per mm²", "CD8+ per mm²"}};
+  for (const RegionCensus::Tally& tally : by_class ? census.classes : census.regions) {
+    const auto count = [](int64_t cells) { return grouped(static_cast<double>(cells)); };
+    const auto density = [&](int64_t cells) {
+      return tally.area_mm2 > 0 ? grouped(static_cast<double>(cells) / tally.area_mm2) : "–";
+    };
+    const bool adds_class = !tally.classification.empty() && tally.classification != tally.name;
+    const auto [total, cd3, cd8] = tally.counts;
+    rows.push_back({tally.name + (adds_class ? " (" + tally.classification + ")" : ""), fixed(tally.area_mm2, 3),
+                    count(total), count(cd3), count(cd8), density(cd3), density(cd8)});
+  }
+  return html::grid("Regions", rows);
+}
+
 std::string scan_section(const ScanRecord& scan) {
   ModelCard rows{{"Frames", text(scan.frames_received, " received, ", scan.missing_frames.size(), " missing")}};
   for (size_t i = 0; scan.scenes.size() > 1 && i < scan.scenes.size(); ++i) {
@@ -73,13 +91,18 @@ std::string model_section(const char* role, const NetworkRunner& runner) {
 }  // namespace
 
 std::string make_report(const SlideDescription& slide, const Networks& networks, const SlideAnalysis& analysis,
-                        const SlideStatistics& statistics, const Census& census, const PyramidWriter& pyramid) {
-  std::string page = html::start(slide.name, "CD3 and CD8 here are predicted from the nuclear stain, not measured.");
+                        const SlideStatistics& statistics, const Census& census, const ResultWriter& results) {
+  std::string page = html::start(slide.name + (slide.file && slide.file->is_one_of_several
+                                                   ? text(", scene ", slide.file->scene, ' ', slide.file->scene_name)
+                                                   : ""),
+                                 "CD3 and CD8 here are predicted from the nuclear stain, not measured.");
   for (const std::string& notice : slide.notices) page += html::notice(notice);
   page += counts_section(census);
+  if (!results.regions().regions.empty()) page += regions_section(results.regions());
   if (slide.scan) page += scan_section(*slide.scan);
-  page += pictures_section(draw_report_pictures(analysis, census, pyramid, networks.stain.model().cell_thresholds),
-                           slide.grid, census);
+  page += pictures_section(
+      draw_report_pictures(analysis, census, results.pyramid(), networks.stain.model().cell_thresholds), slide.grid,
+      census);
   page += table("Input", {{"Image", text(slide.grid.bounds.width, " × ", slide.grid.bounds.height, " pixels of ",
                                          slide.grid.pixel_size_um, " µm, ", slide.bits, " bits")},
                           {"Nuclear channel", slide.channel_name.empty() ? "unnamed" : slide.channel_name},

@@ -1,5 +1,6 @@
 #include "firmware-host/result_writer.h"
 
+#include "firmware-host/label_image.h"
 #include "firmware-host/report_pictures.h"
 
 namespace scanstain {
@@ -13,6 +14,7 @@ SlideInfo output_info(const SlideDescription& slide) {
   info.height = slide.grid.bounds.height;
   info.bits = slide.bits;
   info.pixel_size_um = slide.grid.pixel_size_um;
+  info.pixel_height_um = slide.pixel_height_um;
   info.channel_names = {slide.channel_name.empty() ? "Nuclear" : slide.channel_name, "virtual CD3", "virtual CD8"};
   info.synthetic = slide.synthetic;
   info.made_with = slide.made_with;
@@ -23,13 +25,16 @@ SlideInfo output_info(const SlideDescription& slide) {
 
 ResultWriter::ResultWriter(OutputFiles& files, const SlideDescription& slide)
     : slide_(slide.grid),
-      pyramid_(files.create("stain.ome.tif"), output_info(slide), {kChannelColours.begin(), kChannelColours.end()},
-               files.folder(), slide.is_open_ended ? kOpenEndSlack : 1),
+      info_(output_info(slide)),
+      regions_(slide.results.regions, slide.grid),
+      pyramid_(files.create(kStainImageName), info_, {kChannelColours.begin(), kChannelColours.end()}, files.folder(),
+               slide.is_open_ended ? kOpenEndSlack : 1),
       csv_(files.create("cells.csv")),
-      geojson_(files.create("cells.geojson")),
+      outlines_(files, slide.results.outlines),
+      labels_(slide.results.has_labels ? &files.create(kLabelImageName) : nullptr),
       virtual_tiles_(slide_.bounds.tiles(kTilePx)) {
   csv_.append(kCsvHeader);
-  geojson_.append(kGeoJsonStart);
+  for (const char* name : {kAllOutlinesName, kLabelImageName, kRegionTableName}) files.outdate(name);
 }
 
 void ResultWriter::write_nuclear(const Image16& block) { pyramid_.write(kNuclearChannel, block); }
@@ -37,7 +42,8 @@ void ResultWriter::write_empty_nuclear(const Rect& block) { pyramid_.write_black
 
 void ResultWriter::trim(const SlideDescription& slide) {
   slide_ = slide.grid;
-  pyramid_.trim(output_info(slide));
+  info_ = output_info(slide);
+  pyramid_.trim(info_);
   virtual_tiles_.trim(slide_.bounds.tiles(kTilePx));
 }
 
@@ -70,7 +76,8 @@ bool ResultWriter::write_virtual_channels(const VirtualStain& stains, ThreadPool
 bool ResultWriter::write_cells(const SlideAnalysis& analysis, ThreadPool& pool, Progress& progress, Quota quota) {
   struct Part {
     std::vector<Cell> cells;
-    std::string csv, geojson;
+    std::string csv;
+    OutlineFiles::Part outlines;
   };
   int end = next_cell_tile_;
   while (end < analysis.nuclei.tile_count() && end - next_cell_tile_ < quota.tiles && analysis.is_measurable(end))
@@ -83,22 +90,25 @@ bool ResultWriter::write_cells(const SlideAnalysis& analysis, ThreadPool& pool, 
       Part& part = parts[index];
       part.cells = analysis.cells(next_cell_tile_ + index);
       part.csv = csv_rows(part.cells);
-      part.geojson = geojson_features(part.cells);
+      part.outlines = outlines_.format(part.cells);
       progress.advance(1);
     });
     for (const Part& part : parts) {
       census_.add(part.cells, slide_.pixel_size_um);
       csv_.append(part.csv);
-      geojson_.append(part.geojson);
+      outlines_.append(part.outlines);
+      regions_.add(part.cells);
       ++next_cell_tile_;
     }
   }
   return true;
 }
 
-const Census& ResultWriter::finish(const SlideAnalysis& analysis) {
+const Census& ResultWriter::finish(const SlideAnalysis& analysis, ThreadPool& pool, Progress& progress) {
   pyramid_.finish();
-  geojson_.append(kGeoJsonEnd);
+  outlines_.finish();
+  if (labels_ != nullptr) write_label_image(*labels_, analysis.nuclei, info_, pool, progress);
+  regions_.conclude(analysis.nuclear.gate);
   census_.conclude(slide_, analysis.nuclear.gate);
   return census_;
 }

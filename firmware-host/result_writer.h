@@ -1,5 +1,6 @@
 #pragma once
 
+#include "firmware-host/region_census.h"
 #include "firmware-host/slide_analysis.h"
 #include "firmware-host/slide_description.h"
 #include "io/output_files.h"
@@ -7,7 +8,10 @@
 
 namespace scanstain {
 
-/// Writes stain.ome.tif, cells.csv and cells.geojson as their parts become known.
+constexpr const char *kStainImageName = "stain.ome.tif", *kLabelImageName = "cell-labels.ome.tif",
+                     *kRegionTableName = "region-counts.csv";
+
+/// Writes the image and the cells' files as their parts become known.
 class ResultWriter {
  public:
   ResultWriter(OutputFiles& files, const SlideDescription& slide);
@@ -22,7 +26,9 @@ class ResultWriter {
   /// Writes what the analysis has finished; it must be the same one in every call. Returns whether it found work.
   bool advance(const SlideAnalysis& analysis, ThreadPool& pool, Progress& progress, Quota quota);
   /// Call once everything is written.
-  const Census& finish(const SlideAnalysis& analysis);
+  const Census& finish(const SlideAnalysis& analysis, ThreadPool& pool, Progress& progress);
+  const RegionCensus& regions() const { return regions_; }
+  bool outlines_only_t_cells() const { return outlines_.has_only_t_cells(); }
   const PyramidWriter& pyramid() const { return pyramid_; }
 
  private:
@@ -30,8 +36,12 @@ class ResultWriter {
   bool write_cells(const SlideAnalysis& analysis, ThreadPool& pool, Progress& progress, Quota quota);
 
   SlideGrid slide_;
+  SlideInfo info_;
+  RegionCensus regions_;
   PyramidWriter pyramid_;
-  File &csv_, &geojson_;
+  File& csv_;
+  OutlineFiles outlines_;
+  File* labels_;
   Backlog virtual_tiles_;
   int next_cell_tile_ = 0;
   Census census_;

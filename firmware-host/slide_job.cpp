@@ -2,6 +2,7 @@
 
 #include "firmware-host/report.h"
 #include "firmware-host/summary.h"
+#include "io/html_page.h"
 
 namespace scanstain {
 
@@ -108,14 +109,24 @@ Census SlideJob::finish(ThreadPool& pool, Progress& progress) {
   SlideAnalysis& analysis = analyses_.front();
   analysis.advance(pool, progress);
   results_.advance(analysis, pool, progress, {});
-  const Census& census = results_.finish(analysis);
+  const Census& census = results_.finish(analysis, pool, progress);
 
   if (!fixed_->levels.has_signal)
     slide_.notices.emplace_back("No tissue was found: the channel shows only glass or noise.");
+  if (results_.outlines_only_t_cells() && slide_.results.outlines != Outlines::kTCells)
+    slide_.notices.push_back(text(
+        "The slide has over ", grouped(kMostOutlines), " cells, so cells.geojson has the T cells alone; ",
+        slide_.results.outlines == Outlines::kAuto ? "--outlines all gives" : "all-cells.geojson has", " every one."));
+  const std::vector<RegionCensus::Tally>& regions = results_.regions().regions;
+  if (const auto outside =
+          std::count_if(regions.begin(), regions.end(), [](const auto& one) { return one.area_mm2 == 0; });
+      outside > 0)
+    slide_.notices.push_back(text(outside, " region(s) have no area on the slide."));
+  if (!regions.empty()) files_.create(kRegionTableName).append(make_region_table(results_.regions()));
   const SlideStatistics statistics = fit_statistics(working_.survey());
-  files_.create("report.html").append(make_report(slide_, networks_, analysis, statistics, census, results_.pyramid()));
+  files_.create("report.html").append(make_report(slide_, networks_, analysis, statistics, census, results_));
   files_.create("summary.json")
-      .append(make_summary(slide_, networks_, statistics, *fixed_, normalisation_source_, census));
+      .append(make_summary(slide_, networks_, statistics, *fixed_, normalisation_source_, census, results_));
   progress.advance(0);  // a last chance to cancel
   files_.commit();
   for (const std::string& notice : slide_.notices) progress.note(notice);

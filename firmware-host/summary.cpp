@@ -1,6 +1,7 @@
 #include "firmware-host/summary.h"
 
 #include "common/clock.h"
+#include "io/csv_text.h"
 #include "model/model_file.h"
 
 namespace scanstain {
@@ -11,6 +12,35 @@ constexpr size_t kLargestSummaryBytes = 64 << 20;
 Json ratio(int64_t count, double whole) { return whole > 0 ? Json(static_cast<double>(count) / whole) : Json(); }
 
 Json counts_json(const Counts& counts) { return {{"total", counts.total}, {"cd3", counts.cd3}, {"cd8", counts.cd8}}; }
+
+Json densities_json(const Counts& counts, double area_mm2) {
+  const auto [total, cd3, cd8] = counts;
+  return {{"total", ratio(total, area_mm2)}, {"cd3", ratio(cd3, area_mm2)}, {"cd8", ratio(cd8, area_mm2)}};
+}
+
+Json describe(const std::vector<RegionCensus::Tally>& tallies, bool are_classes) {
+  Json list = Json::array();
+  for (const RegionCensus::Tally& tally : tallies) {
+    Json& entry = list.emplace_back(Json{{"name", tally.name}});
+    if (!are_classes) entry.update({{"class", tally.classification}, {"id", tally.id}});
+    entry.update(census_json(tally.counts, tally.area_mm2));
+    entry.update({{"area_mm2", tally.area_mm2},
+                  {"tissue_area_mm2", tally.tissue_mm2},
+                  {"cells_per_tissue_mm2", densities_json(tally.counts, tally.tissue_mm2)}});
+  }
+  return list;
+}
+
+Json describe(const FileRecord& file) {
+  return {{"path", std::filesystem::weakly_canonical(file.path).string()},
+          {"scene", file.scene},
+          {"scene_name", file.scene_name},
+          {"origin_px", {file.origin_px.first, file.origin_px.second}},
+          {"z", file.plane.z == PlaneChoice::kMaximum ? Json("max") : Json(file.plane.z)},
+          {"t", file.plane.t},
+          {"grey_offset", file.grey_scale.offset},
+          {"grey_gain", file.grey_scale.gain}};
+}
 
 Json describe(const ScanRecord& scan) {
   Json missing = Json::array(), scenes = Json::array();
@@ -64,17 +94,29 @@ Json describe(const NetworkRunner& runner, const Levels& levels) {
 }  // namespace
 
 Json census_json(const Counts& counts, double tissue_mm2) {
-  const auto [total, cd3, cd8] = counts;
   return {{"cells", counts_json(counts)},
-          {"cells_per_mm2",
-           {{"total", ratio(total, tissue_mm2)}, {"cd3", ratio(cd3, tissue_mm2)}, {"cd8", ratio(cd8, tissue_mm2)}}},
-          {"cd8_over_cd3", ratio(cd8, static_cast<double>(cd3))},
+          {"cells_per_mm2", densities_json(counts, tissue_mm2)},
+          {"cd8_over_cd3", ratio(counts.cd8, static_cast<double>(counts.cd3))},
           {"tissue_area_mm2", tissue_mm2}};
+}
+
+std::vector<Json> count_cells(const Json& census) {
+  const Json &counts = census.at("cells"), &densities = census.at("cells_per_mm2"),
+             &tissue_mm2 = census.at("tissue_area_mm2");
+  return {counts.at("total"),
+          counts.at("cd3"),
+          counts.at("cd8"),
+          census.value("area_mm2", tissue_mm2),
+          densities.at("total"),
+          densities.at("cd3"),
+          densities.at("cd8"),
+          census.at("cd8_over_cd3"),
+          tissue_mm2};
 }
 
 std::string make_summary(const SlideDescription& slide, const Networks& networks, const SlideStatistics& statistics,
                          const Normalisation& normalisation, const std::string& normalisation_source,
-                         const Census& census) {
+                         const Census& census, const ResultWriter& results) {
   const CellThresholds& thresholds = networks.stain.model().cell_thresholds;
   const Json fit{{"background", statistics.background},
                  {"noise", statistics.noise},
@@ -89,6 +131,9 @@ std::string make_summary(const SlideDescription& slide, const Networks& networks
                     {"radius_um", thresholds.radius_um}}},
                   {"statistics", statistics.has_signal ? fit : Json()},
                   {"normalisation", describe(normalisation, normalisation_source)},
+                  {"outlines", results.outlines_only_t_cells() ? "t-cells" : "all"},
+                  {"regions", describe(results.regions().regions, false)},
+                  {"region_classes", describe(results.regions().classes, true)},
                   {"scan", slide.scan ? describe(*slide.scan) : Json()},
                   {"synthetic", slide.synthetic},
                   {"notices", slide.notices},
@@ -104,13 +149,38 @@ std::string make_summary(const SlideDescription& slide, const Networks& networks
                       {"pixel_size_um", slide.grid.pixel_size_um}}},
                     {"stain_model", describe(networks.stain, normalisation.levels)},
                     {"nucleus_model", describe(networks.nuclei, normalisation.levels)}}}});
+  if (slide.file) {
+    summary["provenance"]["input"].update(describe(*slide.file));
+    summary["provenance"]["key"] = slide.results.key;
+  }
   return json_text(summary, 2) + '\n';
 }
 
-StoredSummary read_summary(const Path& path) {
+std::string make_region_table(const RegionCensus& census) {
+  std::string table = text("name,class,id,", kCountColumns, '\n');
+  for (const Json& region : describe(census.regions, false)) {
+    std::vector<Json> cells{region["name"], region["class"], region["id"]};
+    for (Json& figure : count_cells(region)) cells.push_back(std::move(figure));
+    table += csv_line(cells);
+  }
+  return table;
+}
+
+Json read_summary_json(const Path& path) {
   const std::string source = read_small_file(path, kLargestSummaryBytes);
   try {
-    const Json summary = parse_json(source), &cells = summary.at("cells");
+    return parse_json(source);
+  } catch (const std::exception& error) {
+    throw Error(path.string(), " is not a summary.json of scanstain: ", error.what());
+  }
+}
+
+StoredSummary read_summary(const Path& path) {
+  const Json summary = read_summary_json(path);
+  if (summary.contains("scenes"))
+    throw Error(path.string(), " adds up several scenes; give the one in a scene's folder");
+  try {
+    const Json& cells = summary.at("cells");
     StoredSummary stored{{cells.at("total"), cells.at("cd3"), cells.at("cd8")}};
     if (const Json used = summary.value("normalisation", Json()); used.is_object()) {
       const Levels levels{true, used.at("zeros_are_fill"), used.at("background"), used.at("mean"), used.at("white")};
@@ -138,6 +208,8 @@ StoredSummary read_summary(const Path& path) {
     stored.stain_model = name_of("stain_model");
     stored.nucleus_model = name_of("nucleus_model");
     stored.finished = provenance.at("finished");
+    stored.grey_scale = {input.value("grey_offset", 0.0), input.value("grey_gain", 1.0)};
+    if (!(stored.grey_scale.gain > 0)) throw Error("its grey_gain is not above 0");
     return stored;
   } catch (const std::exception& error) {
     throw Error(path.string(), " is not a summary.json of scanstain: ", error.what());

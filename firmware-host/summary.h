@@ -1,8 +1,7 @@
 #pragma once
 
 #include "common/json.h"
-#include "firmware-host/slide_analysis.h"
-#include "firmware-host/slide_description.h"
+#include "firmware-host/result_writer.h"
 
 namespace scanstain {
 
@@ -11,7 +10,9 @@ constexpr int kResultFormatVersion = 1;
 /// The text of summary.json. Ratios with nothing to divide by are null.
 std::string make_summary(const SlideDescription& slide, const Networks& networks, const SlideStatistics& statistics,
                          const Normalisation& normalisation, const std::string& normalisation_source,
-                         const Census& census);
+                         const Census& census, const ResultWriter& results);
+/// The text of region-counts.csv.
+std::string make_region_table(const RegionCensus& census);
 
 struct ModelName {
   std::string name, sha256;
@@ -29,11 +30,18 @@ struct StoredSummary {
   CellThresholds thresholds;
   ModelName stain_model, nucleus_model;
   std::string finished;
+  GreyScale grey_scale;
 };
 
 StoredSummary read_summary(const Path& path);
+Json read_summary_json(const Path& path);
 
 /// The keys `cells`, `cells_per_mm2`, `cd8_over_cd3` and `tissue_area_mm2`.
 Json census_json(const Counts& counts, double tissue_mm2);
+
+/// The cells of a table for a slide's or a region's JSON. The densities are over `area_mm2`.
+constexpr const char* kCountColumns =
+    "total,cd3,cd8,area_mm2,total_per_mm2,cd3_per_mm2,cd8_per_mm2,cd8_over_cd3,tissue_area_mm2";
+std::vector<Json> count_cells(const Json& census);
 
 }  // namespace scanstain

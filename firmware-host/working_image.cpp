@@ -61,7 +61,7 @@ void WorkingImage::add_slide(const Slide& slide, int channel, ThreadPool& pool, 
                              const std::function<void(const Image16&)>& also) {
   progress.begin("reading", block_count());
   pool.run(block_count(), [&](int index, int) {
-    const Image16 block = slide.read(channel, block_rect(index));
+    const Image16 block = slide.read(channel, sweep_block(slide_.bounds, index));
     add_block(block);
     if (also) also(block);
     progress.advance(1);

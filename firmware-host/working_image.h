@@ -16,7 +16,7 @@ namespace scanstain {
 /// filled block by block, and nothing that it gives depends on the order of the blocks.
 class WorkingImage {
  public:
-  static constexpr int kBlockPx = 1024;
+  static constexpr int kBlockPx = kSweepBlockPx;
 
   WorkingImage(const SlideGrid& slide, double finest_model_um, const Path& scratch_folder);
 

@@ -49,7 +49,8 @@ std::string csv_rows(std::span<const Cell> cells) {
 std::string geojson_features(std::span<const Cell> cells) {
   Line out;
   for (const Cell& cell : cells) {
-    out << (cell.id == 1 ? "\n" : ",\n") << R"({"type":"Feature","geometry":{"type":"Polygon","coordinates":[[)";
+    out << ",\n"
+        << R"({"type":"Feature","geometry":{"type":"Polygon","coordinates":[[)";
     for (const auto& [x, y] : cell.outline) out << "[" << x << "," << y << "],";
     out << "[" << cell.outline.front().x << "," << cell.outline.front().y
         << R"(]]]},"properties":{"objectType":"detection","classification":)" << classification(cell)

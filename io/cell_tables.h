@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,12 +22,15 @@ struct Cell {
   std::vector<Position> outline;  ///< Not closed.
 };
 
+/// A position as the tables give it, to two decimals.
+inline double as_written(double position) { return std::floor(position * 100 + 0.5) / 100; }
+
 /// MCMICRO's layout: markers come before X_centroid.
 constexpr std::string_view kCsvHeader =
     "CellID,nuclear,virtual_CD3,virtual_CD8,X_centroid,Y_centroid,Area,CD3_positive,CD8_positive\n";
 std::string csv_rows(std::span<const Cell> cells);
 
-/// QuPath detections. Ids must run from 1 through the file, since the first feature has no comma before it.
+/// QuPath detections, each after a comma and on a line of its own.
 constexpr std::string_view kGeoJsonStart = R"({"type":"FeatureCollection","features":[)", kGeoJsonEnd = "\n]}\n";
 std::string geojson_features(std::span<const Cell> cells);
 

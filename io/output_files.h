@@ -20,6 +20,8 @@ class OutputFiles {
   const Path& folder() const { return folder_; }
   /// Throws if another process is writing the same file.
   File& create(const std::string& name);
+  /// An earlier set's file of this name would not match the new ones, so `commit` removes it unless it is made anew.
+  void outdate(const std::string& name) { outdated_.push_back(folder_ / name); }
   /// Syncs and renames in the order of creation, so the last file marks a complete set.
   void commit();
 
@@ -30,8 +32,10 @@ class OutputFiles {
     Entry(const Path& partial_path, Path final_path)
         : partial(partial_path), final(std::move(final_path)), file(partial_path, File::Mode::kUpdate) {}
   };
+  bool is_input(const Path& path) const;
+
   Path folder_;
-  std::vector<Path> inputs_;
+  std::vector<Path> inputs_, outdated_;
   std::list<Entry> entries_;
 };
 

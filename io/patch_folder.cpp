@@ -1,33 +1,31 @@
 #include "io/patch_folder.h"
 
-#include <png.h>
 #include <strings.h>
 
 #include "common/json.h"
-#include "io/slide.h"
+#include "io/codecs/codecs.h"
+#include "io/readers/slide_file.h"
 
 namespace scanstain {
 namespace {
 
-constexpr size_t kMostIndexBytes = 1 << 30, kMostDescriptionBytes = 1 << 20;
+constexpr size_t kMostIndexBytes = 1 << 30, kMostDescriptionBytes = 1 << 20, kMostPictureBytes = 128 << 20;
 constexpr int kLargestSidePx = 4096;
 constexpr std::array kStainChannels{"H3342", "Cy3", "Cy5"}, kMaskChannels{"Hoechst", "CD3", "CD8"};
 
+void check_picture(bool has_8_bits, int width, int height) {
+  if (!has_8_bits || std::max(width, height) > kLargestSidePx)
+    throw Error("a patch must have 8 bits, not 16 bits, and at most ", kLargestSidePx, " pixels a side");
+}
+
+/// In memory, and with a palette's indices: they are the intensities or the labels.
 Image16 read_png(const Path& path) {
-  png_image header{};
-  header.version = PNG_IMAGE_VERSION;
-  const std::unique_ptr<png_image, decltype(&png_image_free)> closer(&header, png_image_free);
-  if (png_image_begin_read_from_file(&header, path.c_str()) == 0) throw Error(header.message);
-  if ((header.format & PNG_FORMAT_FLAG_LINEAR) != 0) throw Error("it has 16 bits, and patches have 8");
-  if (std::max(header.width, header.height) > kLargestSidePx)
-    throw Error("it is over ", kLargestSidePx, " pixels a side");
-  // A palette only says how to show the stored numbers, which are the intensities or the labels.
-  header.format = (header.format & PNG_FORMAT_FLAG_COLORMAP) != 0 ? PNG_FORMAT_RGBA_COLORMAP : PNG_FORMAT_GRAY;
-  std::array<uint32_t, 256> palette{};
-  Image<uint8_t> picture({0, 0, static_cast<int>(header.width), static_cast<int>(header.height)});
-  if (png_image_finish_read(&header, nullptr, picture.pixels.data(), 0, palette.data()) == 0)
-    throw Error(header.message);
-  return picture.cropped<uint16_t>(picture.rect);
+  const std::string bytes = read_small_file(path, kMostPictureBytes);
+  const std::unique_ptr<RowDecoder> png = open_png(memory_file(bytes), true);
+  check_picture(png->format.type == SampleType::kUint8, png->width, png->height);
+  Image16 image({0, 0, png->width, png->height});
+  png->read_all({image.rect, png->format}).paste_into(image, 0);
+  return image;
 }
 
 bool has_value(const Json& object, const char* key, const char* wanted) {
@@ -39,15 +37,10 @@ bool has_value(const Json& object, const char* key, const char* wanted) {
 
 Image16 PatchEntry::read(const std::string& picture) const {
   const Path path = description.parent_path() / picture;
-  if (strcasecmp(path.extension().c_str(), ".png") == 0) try {
-      return read_png(path);
-    } catch (const Error& error) {
-      throw Error("cannot read ", path.string(), ": ", error.what());
-    }
+  if (strcasecmp(path.extension().c_str(), ".png") == 0) return reading(path, [&] { return read_png(path); });
   const auto tiff = open_slide(path);
   const SlideInfo& info = tiff->info();
-  if (info.bits != 8 || std::max(info.width, info.height) > kLargestSidePx)
-    throw Error(path.string(), " must have 8 bits and at most ", kLargestSidePx, " pixels a side");
+  reading(path, [&] { check_picture(info.bits == 8, info.width, info.height); });
   return tiff->read(0, info.bounds());
 }
 

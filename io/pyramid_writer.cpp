@@ -2,6 +2,7 @@
 
 #include "common/resample.h"
 #include "io/ome_xml.h"
+#include "io/output_files.h"
 
 namespace scanstain {
 namespace {
@@ -77,6 +78,22 @@ void PyramidWriter::write_tile(int channel, int level, int column, int row, cons
   const Image16 joined = above.parts.is_blank(parent) ? Image16() : above.parts.read(parent);
   above.parts.erase(parent);
   write_tile(channel, level + 1, column / 2, row / 2, joined);
+}
+
+void save_slide(const Slide& slide, const SlideInfo& info, const Path& path, const std::vector<Path>& inputs,
+                ThreadPool& pool, Progress& progress) {
+  OutputFiles files(path.parent_path(), inputs);
+  PyramidWriter writer(files.create(path.filename()), info, {}, files.folder());
+  const int blocks = info.bounds().tile_count(kSweepBlockPx);
+  progress.begin("writing the image", blocks * std::ssize(info.channel_names));
+  for (int channel = 0; channel < std::ssize(info.channel_names); ++channel) {
+    pool.run(blocks, [&](int index, int) {
+      writer.write(channel, slide.read(channel, sweep_block(info.bounds(), index)));
+      progress.advance(1);
+    });
+  }
+  writer.finish();
+  files.commit();
 }
 
 }  // namespace scanstain

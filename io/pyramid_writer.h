@@ -2,6 +2,8 @@
 
 #include <deque>
 
+#include "common/progress.h"
+#include "common/thread_pool.h"
 #include "io/scratch_plane.h"
 #include "io/slide.h"
 #include "io/tiff_writer.h"
@@ -49,5 +51,9 @@ class PyramidWriter {
   std::deque<Level> pending_;  // [level - 1][channel]
   std::vector<Image16> overviews_;
 };
+
+/// Writes every channel of a slide in that way, described by `info`. `inputs` are files that must not be replaced.
+void save_slide(const Slide& slide, const SlideInfo& info, const Path& path, const std::vector<Path>& inputs,
+                ThreadPool& pool, Progress& progress);
 
 }  // namespace scanstain

@@ -7,9 +7,12 @@ namespace scanstain {
 
 constexpr double kFinestPixelUm = 0.1, kCoarsestPixelUm = 3;
 
-/// `wanted` is a channel's name, in any letter case, or its index from 0.
+/// `wanted` is a channel's name or alias, in any letter case, or its index from 0.
 int find_channel(const SlideInfo& info, const std::string& wanted, const char* option);
 
+bool is_nuclear_name(const std::string& name);
+/// Empty unless exactly one is named after a nuclear dye.
+std::optional<int> named_nuclear_channel(const SlideInfo& info);
 /// With nothing `wanted`: the only channel, or the only one named after a nuclear dye.
 int choose_nuclear_channel(const SlideInfo& info, const std::string& wanted);
 

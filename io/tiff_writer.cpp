@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "common/error.h"
-#include "io/deflate.h"
+#include "io/codecs/deflate.h"
 
 namespace scanstain {
 namespace {

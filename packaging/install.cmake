@@ -1,6 +1,7 @@
 install(TARGETS scanstain)
 install(FILES io/protocol/scanstain.proto tools/client/scanstain_client.py packaging/scanstain.conf DESTINATION share/scanstain)
 install(DIRECTORY model/starter/ DESTINATION share/scanstain/models)
+install(DIRECTORY tools/workflow DESTINATION share/scanstain)
 install(FILES packaging/scanstain.service DESTINATION lib/systemd/system)
 install(FILES packaging/scanstain.sysusers DESTINATION lib/sysusers.d RENAME scanstain.conf)
 install(FILES README.md CHANGELOG.md DESTINATION share/doc/scanstain)

@@ -24,13 +24,16 @@ target_compile_options(fuzzed_parsers PRIVATE -O1)
 if(SCANSTAIN_SANITISE MATCHES fuzzer)
   add_executable(fuzzer fuzz/fuzzer.cpp)
   target_link_libraries(fuzzer PRIVATE fuzzed_parsers -fsanitize=fuzzer)
+  add_executable(file-fuzzer fuzz/file_fuzzer.cpp)
+  target_link_libraries(file-fuzzer PRIVATE io -fsanitize=fuzzer)
 endif()
 
 add_executable(unit-tests
   calibration/scan_calibration_test.cpp firmware-host/mosaic_test.cpp firmware-host/service_test.cpp
   calibration/frame_quality_test.cpp firmware-host/console_test.cpp firmware-host/health_test.cpp
   calibration/statistics_test.cpp common/common_test.cpp cuda/emulated_kernels_test.cpp
-  cuda/emulated_training_test.cpp cuda/fragment_layout_test.cpp cuda/planted_faults_test.cpp firmware-host/pipeline_test.cpp io/reading_test.cpp io/writing_test.cpp
+  cuda/emulated_training_test.cpp cuda/fragment_layout_test.cpp cuda/planted_faults_test.cpp firmware-host/pipeline_test.cpp
+  io/plane_reader_test.cpp io/reading_test.cpp io/writing_test.cpp
   model/cpu_backend_test.cpp model/graph_test.cpp model/import_test.cpp model/metrics_test.cpp
   model/model_file_test.cpp model/star_convex_test.cpp model/trainer_test.cpp model/training_test.cpp)
 target_link_libraries(unit-tests PRIVATE tools fuzzed_parsers emulator)
@@ -69,7 +72,8 @@ target_compile_options(kill_at_step PRIVATE -fno-sanitize=all)
 
 set(SCANSTAIN_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest, protobuf, tifffile, shapely and lxml")
 set(pytest ${SCANSTAIN_PYTHON} -B -m pytest -q -rs -p no:cacheprovider)
-add_test(NAME command-line COMMAND ${pytest} test_inputs.py test_outputs.py)
+add_test(NAME command-line COMMAND ${pytest} test_inputs.py test_outputs.py test_real_files.py)
+add_test(NAME archives COMMAND ${pytest} test_archive.py test_regions.py)
 add_test(NAME service-scans COMMAND ${pytest} test_scans.py test_access.py)
 add_test(NAME service-disk COMMAND ${pytest} test_durability.py test_watching.py)
 add_test(NAME service-console COMMAND ${pytest} test_console.py test_page.py test_configuration.py)
@@ -77,7 +81,12 @@ add_test(NAME service-flash COMMAND ${pytest} test_flash.py)
 add_test(NAME installation COMMAND ${pytest} test_installation.py)
 add_test(NAME retraining COMMAND ${pytest} test_training.py test_evaluation.py test_import.py)
 add_test(NAME ranks COMMAND ${pytest} test_ranks.py)
-set_tests_properties(ranks PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
-set_tests_properties(command-line installation retraining ranks service-console service-disk service-flash service-scans
-  PROPERTIES
+# These need packages that only PyPI has. Without them they are skipped.
+set(SCANSTAIN_PYPI_PYTHON ${SCANSTAIN_PYTHON} CACHE FILEPATH "A Python with the packages in .ci/requirements.txt")
+list(TRANSFORM pytest REPLACE "^${SCANSTAIN_PYTHON}$" ${SCANSTAIN_PYPI_PYTHON})
+add_test(NAME formats COMMAND ${pytest} test_formats.py test_czi.py test_damaged_files.py)
+add_test(NAME workflow COMMAND ${pytest} test_workflow.py)
+set_tests_properties(formats ranks workflow PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
+set_tests_properties(archives command-line formats installation retraining ranks workflow
+  service-console service-disk service-flash service-scans PROPERTIES
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/tools ENVIRONMENT SCANSTAIN=$<TARGET_FILE:scanstain> LABELS python)

@@ -5,7 +5,7 @@ if(SCANSTAIN_GPU_CHECK_ONLY)
 endif()
 
 add_library(tools
-  bare_network.cpp remote/service_link.cpp
+  archive/archive_job.cpp archive/cohort.cpp archive/slide_list.cpp bare_network.cpp remote/service_link.cpp
   replay/replay.cpp replay/scan_client.cpp replay/simulated_scanner.cpp synthetic_slide.cpp
   training/evaluation.cpp training/evaluation_report.cpp training/nucleus_training.cpp training/patch_set.cpp
   training/ranks.cpp training/slide_set.cpp training/split.cpp training/stain_training.cpp training/stained_set.cpp
@@ -26,6 +26,7 @@ endif()
 
 add_executable(scanstain
   cli/bench_command.cpp cli/calibrate_command.cpp cli/replay_command.cpp cli/serve_command.cpp
+  cli/cohort_command.cpp cli/convert_command.cpp
   cli/flash_command.cpp cli/service_options.cpp cli/signing_commands.cpp cli/status_command.cpp
   cli/console_progress.cpp cli/evaluate_command.cpp cli/info_command.cpp cli/main.cpp cli/model_command.cpp
   cli/segment_command.cpp cli/shared_options.cpp cli/stain_command.cpp cli/synth_command.cpp cli/train_command.cpp)

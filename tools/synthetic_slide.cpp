@@ -121,21 +121,4 @@ Image16 SyntheticSlide::read(int channel, const Rect& region) const {
   return quantise(light, 1);
 }
 
-void save_slide(const Slide& slide, const Path& path, ThreadPool& pool, Progress& progress) {
-  constexpr int kTilePx = PyramidWriter::kTilePx;
-  const SlideInfo& info = slide.info();
-  OutputFiles files(path.parent_path());
-  PyramidWriter writer(files.create(path.filename()), info, {}, files.folder());
-  const int tiles = info.bounds().tile_count(kTilePx);
-  progress.begin("writing the image", tiles);
-  pool.run(tiles, [&](int index, int) {
-    const Rect tile = info.bounds().tile(index, kTilePx);
-    for (int channel = 0; channel < std::ssize(info.channel_names); ++channel)
-      writer.write(channel, slide.read(channel, tile));
-    progress.advance(1);
-  });
-  writer.finish();
-  files.commit();
-}
-
 }  // namespace scanstain

@@ -41,7 +41,4 @@ class SyntheticSlide final : public Slide {
   SlideInfo info_;
 };
 
-/// Writes every channel of a slide as a pyramidal OME-TIFF.
-void save_slide(const Slide& slide, const Path& path, ThreadPool& pool, Progress& progress);
-
 }  // namespace scanstain

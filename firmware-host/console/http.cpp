@@ -10,8 +10,9 @@
 #include <boost/beast/http/string_body.hpp>
 #include <boost/beast/http/write.hpp>
 
+#include "common/json.h"
 #include "common/letter_case.h"
-#include "io/deflate.h"
+#include "io/codecs/deflate.h"
 
 namespace scanstain::http {
 namespace {

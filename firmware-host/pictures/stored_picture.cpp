@@ -47,7 +47,8 @@ std::string StoredPicture::cell_features(const Rect& rect) const {
   std::vector<int64_t> ids;
   for (const CellMap::Mark& mark : cells().within(rect)) ids.push_back(mark.record);
   std::sort(ids.begin(), ids.end());
-  return find_geojson_features(File(folder_ / "cells.geojson", File::Mode::kRead), ids);
+  const char* name = std::filesystem::exists(folder_ / kAllOutlinesName) ? kAllOutlinesName : "cells.geojson";
+  return find_geojson_features(File(folder_ / name, File::Mode::kRead), ids);
 }
 
 }  // namespace scanstain

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "common/json.h"
+#include "io/readers/slide_file.h"
 #include "io/slide_choices.h"
 
 namespace scanstain {
@@ -37,11 +39,10 @@ void check_slide_id(const std::string& id) {
                   "backslash or a control character");
 }
 
-std::string slide_id_for(const Path& source) {
+std::string slide_id_for(const Path& source, const std::string& suffix) {
   Path name = std::filesystem::absolute(source / "").lexically_normal().parent_path().filename();
-  if (!std::filesystem::is_directory(source))
-    name = source.stem().extension() == ".ome" ? source.stem().stem() : source.stem();
-  std::string id = valid_utf8(valid_utf8(name).substr(0, kLongestNameBytes - 12));
+  if (!std::filesystem::is_directory(source)) name = slide_stem(source);
+  std::string id = valid_utf8(valid_utf8(name).substr(0, kLongestNameBytes - 12 - suffix.size())) + suffix;
   std::replace_if(id.begin(), id.end(), is_unsafe, '_');
   return id.empty() || id.front() == '.' ? '_' + id : id;
 }

@@ -12,7 +12,7 @@ namespace scanstain {
 /// An id is one folder name: it cannot be hidden, or lead elsewhere.
 void check_slide_id(const std::string& id);
 /// A valid id after a file's or a folder's name, with room for a suffix.
-std::string slide_id_for(const Path& source);
+std::string slide_id_for(const Path& source, const std::string& suffix = "");
 
 void check_begin(const wire::Begin& begin);
 void check_field(const wire::Field& field, uint32_t bit_depth);

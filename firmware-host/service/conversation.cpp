@@ -1,5 +1,6 @@
 #include "firmware-host/service/conversation.h"
 
+#include "common/json.h"
 #include "firmware-host/health/overview.h"
 #include "io/protocol/channel.h"
 

@@ -48,12 +48,15 @@ void FolderWatcher::watch() {
       return is_over(status) || status.state() == wire::Status::FAILED;
     });
     bool has_more = false;
-    for (auto& [path, scan] : scans_) {
+    for (auto& [key, scan] : scans_) {
+      const Path& path = key.first;
       if ((!scan.source && !is_listing) || Clock::now() < scan.next_try) continue;
       try {
         has_more |= tend(path, scan);
       } catch (const std::exception& error) {
         report(path, scan, error.what());
+        scan.is_given_up = scan.source && scan.source->is_hopeless;
+        if (scan.is_given_up) scan.settled_signature = scan.opened_signature;
         scan.source.reset();
         scan.next_try = Clock::now() + kRetryTime;
       }
@@ -67,7 +70,7 @@ void FolderWatcher::list_folders() {
   std::set<Path> present;
   for (const Path& folder : folders_) {
     try {
-      if (open_scan_source(folder, choices_)) {
+      if (is_scan_folder(folder)) {
         present.insert(folder);
       } else {
         for (const fs::directory_entry& entry : fs::directory_iterator(folder))
@@ -80,8 +83,8 @@ void FolderWatcher::list_folders() {
     }
   }
   // A share that comes back, or a scan that is put back, resumes by its key.
-  std::erase_if(scans_, [&](const auto& entry) { return !present.contains(entry.first); });
-  for (const Path& path : present) scans_.try_emplace(path);
+  std::erase_if(scans_, [&](const auto& entry) { return !present.contains(entry.first.first); });
+  for (const Path& path : present) scans_.try_emplace({path, 0});
 }
 
 std::vector<std::string> FolderWatcher::standing_problems() const {
@@ -90,11 +93,11 @@ std::vector<std::string> FolderWatcher::standing_problems() const {
   problems.reserve(kMostShown);
   for (const Path& folder : unreadable_folders_)
     problems.push_back(text("The folder ", folder.string(), " cannot be listed."));
-  for (const auto& [path, scan] : scans_) {
+  for (const auto& [key, scan] : scans_) {
     const bool lasts = scan.last_troubled - scan.troubled_since > kPassingTrouble &&
                        Clock::now() - scan.last_troubled < kPassingTrouble;
     if ((lasts || scan.is_given_up) && problems.size() < kMostShown)
-      problems.push_back(text(path.string(), " is not being stained: ", scan.last_problem, '.'));
+      problems.push_back(text(key.first.string(), " is not being stained: ", scan.last_problem, '.'));
   }
   return problems;
 }
@@ -118,10 +121,13 @@ bool FolderWatcher::may_open(const Path& path, Scan& scan) {
 /// Returns whether more can be done at once.
 bool FolderWatcher::tend(const Path& path, Scan& scan) {
   if (!scan.source) {
-    if (!may_open(path, scan) || !(scan.source = open_scan_source(path, choices_))) return false;
+    if (!may_open(path, scan) || !(scan.source = open_scan_source(path, choices_, scan.place))) return false;
     scan.opened_signature = source_signature(path);
     scan.has_begun = scan.is_given_up = false;
     scan.name_number = 1;
+    for (int place = 1; scan.place == 0 && place < scan.source->scene_count; ++place)
+      scans_[{path, place}].place = place;
+    if (scan.place >= scan.source->scene_count) return settle(scan);
   }
   ScanSource& source = *scan.source;
   source.poll();
@@ -141,6 +147,11 @@ bool FolderWatcher::tend(const Path& path, Scan& scan) {
     else
       service_.end(scan.slide, end_of(source));
   }
+  return settle(scan);
+}
+
+/// Leaves a scan alone until it changes. Returns false, as there is no more to do.
+bool FolderWatcher::settle(Scan& scan) {
   scan.settled_signature = scan.opened_signature;
   scan.source.reset();
   scan.slide.reset();
@@ -149,7 +160,7 @@ bool FolderWatcher::tend(const Path& path, Scan& scan) {
 
 void FolderWatcher::begin(const Path& path, Scan& scan) {
   wire::Begin request = *scan.source->description;
-  const std::string name = slide_id_for(path);
+  const std::string name = slide_id_for(path, scan.source->name_suffix);
   wire::Begun begun;
   Service::Slide slide;
   for (;; ++scan.name_number) {

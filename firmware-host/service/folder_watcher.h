@@ -16,6 +16,7 @@ class FolderWatcher {
 
  private:
   struct Scan {
+    int place = 0;  // among a file's scenes
     std::unique_ptr<ScanSource> source;
     Service::Slide slide;
     std::set<uint32_t> stored, refused;
@@ -33,6 +34,7 @@ class FolderWatcher {
   void list_folders();
   std::vector<std::string> standing_problems() const;
   bool tend(const Path& path, Scan& scan);
+  static bool settle(Scan& scan);
   bool may_open(const Path& path, Scan& scan);
   void begin(const Path& path, Scan& scan);
   bool feed(const Path& path, Scan& scan);
@@ -42,7 +44,7 @@ class FolderWatcher {
   const SourceChoices choices_;
   Service& service_;
   Progress& log_;
-  std::map<Path, Scan> scans_;
+  std::map<std::pair<Path, int>, Scan> scans_;  // by path and place
   std::set<Path> unreadable_folders_;
   std::vector<Service::Slide> unfinished_;
   std::mutex mutex_;

@@ -1,5 +1,7 @@
 #include "firmware-host/service/live_view.h"
 
+#include "common/json.h"
+
 namespace scanstain {
 namespace {
 

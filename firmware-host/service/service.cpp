@@ -1,5 +1,7 @@
 #include "firmware-host/service/service.h"
 
+#include "common/json.h"
+
 #include <malloc.h>
 #include <sys/resource.h>
 #include <unistd.h>

@@ -1,5 +1,7 @@
 #include "io/protocol/channel.h"
 
+#include "common/json.h"
+
 #include <openssl/crypto.h>
 #include <openssl/sha.h>
 

@@ -4,7 +4,6 @@
 
 #include <boost/endian/conversion.hpp>
 
-#include "common/json.h"
 
 namespace scanstain {
 namespace {
@@ -64,8 +63,6 @@ wire::Request read_request(ByteStream& stream, size_t bytes, Seconds timeout) {
 wire::Reply read_reply(ByteStream& stream, Seconds timeout) {
   return parsed<wire::Reply>(read_body(stream, read_length(stream, kLargestMessageBytes, timeout), timeout));
 }
-
-std::string valid_utf8(const std::string& bytes) { return Json::parse(json_text(bytes)); }
 
 std::string pixel_bytes(const Image16& image, uint32_t bit_depth) {
   if (bytes_per_pixel(bit_depth) == 1) return {image.pixels.begin(), image.pixels.end()};

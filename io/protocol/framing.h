@@ -46,9 +46,6 @@ size_t read_length(ByteStream& stream, size_t most_bytes, Seconds timeout);
 wire::Request read_request(ByteStream& stream, size_t bytes, Seconds timeout);
 wire::Reply read_reply(ByteStream& stream, Seconds timeout);
 
-/// Protobuf's strings must be UTF-8, and file names need not be. Other bytes become U+FFFD.
-std::string valid_utf8(const std::string& bytes);
-
 constexpr int bytes_per_pixel(uint32_t bit_depth) { return bit_depth > 8 ? 2 : 1; }
 constexpr uint16_t brightest_value(uint32_t bit_depth) { return bit_depth > 8 ? UINT16_MAX : UINT8_MAX; }
 std::string pixel_bytes(const Image16& image, uint32_t bit_depth);

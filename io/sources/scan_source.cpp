@@ -1,28 +1,31 @@
 #include "io/sources/scan_source.h"
 
-#include <boost/algorithm/string/case_conv.hpp>
-
+#include "common/json.h"
 #include "io/slide_choices.h"
 
 namespace scanstain {
 
 namespace fs = std::filesystem;
 
-std::unique_ptr<ScanSource> open_scan_source(const Path& path, const SourceChoices& choices) {
+namespace {
+
+bool has_file(const Path& folder, const char* name) {
   std::error_code absent;
-  if (fs::exists(path / "acquisition parameters.json", absent)) return open_squid_folder(path, choices);
-  if (fs::exists(path / "NDTiff.index", absent)) return open_ndtiff_folder(path, choices);
-  const std::string extension = boost::to_lower_copy(path.extension().string());
-  const bool is_tiff = extension == ".tif" || extension == ".tiff" || extension == ".btf" || extension == ".qptiff";
-  const bool awaits_its_index = path.filename().string().find("NDTiffStack") != std::string::npos;
-  return is_tiff && !awaits_its_index && fs::is_regular_file(path, absent) ? open_slide_file(path, choices) : nullptr;
+  return fs::exists(folder / name, absent);
 }
 
-std::string file_signature(const Path& path) {
-  std::error_code no_size, no_time;
-  const auto size = fs::file_size(path, no_size);
-  const auto time = fs::last_write_time(path, no_time);
-  return no_size || no_time ? "" : text(size, ' ', time.time_since_epoch().count(), ' ');
+bool is_squid_folder(const Path& path) { return has_file(path, "acquisition parameters.json"); }
+
+}  // namespace
+
+bool is_scan_folder(const Path& path) { return is_squid_folder(path) || has_file(path, "NDTiff.index"); }
+
+std::unique_ptr<ScanSource> open_scan_source(const Path& path, const SourceChoices& choices, int place) {
+  if (is_scan_folder(path)) return (is_squid_folder(path) ? open_squid_folder : open_ndtiff_folder)(path, choices);
+  std::error_code absent;
+  const bool awaits_its_index = path.filename().string().find("NDTiffStack") != std::string::npos;
+  if (!has_slide_name(path) || awaits_its_index || !fs::is_regular_file(path, absent)) return nullptr;
+  return open_scene_source(path, place, choices);
 }
 
 std::string source_signature(const Path& path) {

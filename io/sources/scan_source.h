@@ -4,14 +4,12 @@
 #include <optional>
 
 #include "io/protocol/framing.h"
-#include "io/slide.h"
+#include "io/slide_input.h"
 
 namespace scanstain {
 
-/// What the user said about the scans in a folder. Empty fields are taken from their files.
-struct SourceChoices {
-  std::string channel;
-  std::optional<double> pixel_size_um;
+/// What the user said about the scans in a folder. The focal plane and time point are for slide files only.
+struct SourceChoices : ReadChoices {
   Seconds quiet_time{0};  ///< For how long files with no end marker must be unchanged to count as finished.
 };
 
@@ -30,17 +28,20 @@ class ScanSource {
   /// Those that are written, in the order in which they were found.
   std::vector<wire::Field> frames;
   bool is_finished = false;
+  int scene_count = 1;       ///< A slide file has a source for each. It has none if another file stands for its slide.
+  std::string name_suffix;   ///< Tells those apart.
+  bool is_hopeless = false;  ///< What `poll` threw holds until the file changes.
 };
 
 std::unique_ptr<ScanSource> open_squid_folder(const Path& folder, const SourceChoices& choices);
 std::unique_ptr<ScanSource> open_ndtiff_folder(const Path& folder, const SourceChoices& choices);
-std::unique_ptr<ScanSource> open_slide_file(const Path& path, const SourceChoices& choices);
+/// `place` counts the file's specimens from 0.
+std::unique_ptr<ScanSource> open_scene_source(const Path& path, int place, const SourceChoices& choices);
 
+/// Whether it is a folder of raw frames from Squid or in NDTiff.
+bool is_scan_folder(const Path& path);
 /// Null if the path is none of these three.
-std::unique_ptr<ScanSource> open_scan_source(const Path& path, const SourceChoices& choices);
-
-/// A file's size and time of change, or empty if it is absent.
-std::string file_signature(const Path& path);
+std::unique_ptr<ScanSource> open_scan_source(const Path& path, const SourceChoices& choices, int place = 0);
 
 /// Changes when a scan of any of the three kinds gains or changes frames.
 std::string source_signature(const Path& path);

@@ -78,7 +78,7 @@ TEST_CASE("any set of cells is found in a GeoJSON file", "[service]") {
   for (size_t i = 0; i < cells.size(); ++i)
     cells[i] = {.id = static_cast<int64_t>(i) + 1,
                 .outline = std::vector<Cell::Position>(3 + random.below(30), {random.uniform(0, 1e5), 2})};
-  write_file(folder / "cells", text(kGeoJsonStart, geojson_features(cells), kGeoJsonEnd));
+  write_file(folder / "cells", text(kGeoJsonStart, geojson_features(cells).substr(1), kGeoJsonEnd));
   const File file(folder / "cells", File::Mode::kRead);
   for (const float share : {0.F, 0.002F, 0.05F, 0.9F, 1.F}) {
     std::vector<int64_t> ids;
@@ -86,7 +86,7 @@ TEST_CASE("any set of cells is found in a GeoJSON file", "[service]") {
     for (const Cell& cell : cells)
       if (cell.id == 1 || cell.id == 3000 || random.chance(share)) ids.push_back(expected.emplace_back(cell).id);
     ids.push_back(3001);
-    REQUIRE(find_geojson_features(file, ids) == ',' + geojson_features(expected));
+    REQUIRE(find_geojson_features(file, ids) == geojson_features(expected));
   }
 }
 

@@ -1,8 +1,9 @@
 #include <tiffio.h>
 
 #include "common/thread_pool.h"
-#include "io/ome_xml.h"
 #include "io/slide_choices.h"
+#include "io/slide_input.h"
+#include "io/tiff_writer.h"
 #include "tests/support/images.h"
 #include "tests/support/scratch_folder.h"
 #include "tests/support/testing.h"
@@ -68,11 +69,19 @@ SlideInfo with_channels(std::vector<std::string> names) {
   return info;
 }
 
-std::optional<OmeImage> parse_pixels(const std::string& attributes, const std::string& children) {
-  return parse_ome_xml(
+/// Twelve pages, each filled with its number.
+std::unique_ptr<Slide> open_described(const Path& path, const std::string& attributes, const std::string& children) {
+  const std::string xml =
       text(R"(<OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" UUID="a"><Image><Pixels )",
-           R"(SizeX="4" SizeY="4" )", attributes, '>', children, "</Pixels></Image></OME>"),
-      1, "a.tif");
+           R"(SizeX="4" SizeY="4" )", attributes, '>', children, "</Pixels></Image></OME>");
+  {
+    File file(path, File::Mode::kUpdate);
+    file.clear();
+    TiffWriter writer(file, {4, 4, 8, 12, 1, {}, xml});
+    for (uint16_t page = 0; page < 12; ++page) writer.write_tile(page, 0, Image16({0, 0, 4, 4}, page));
+    writer.finish();
+  }
+  return open_slide(path);
 }
 
 }  // namespace
@@ -125,8 +134,12 @@ TEST_CASE("a truncated file is refused, and a damaged one never crashes the read
 }
 
 TEST_CASE("OME-XML gives each channel's directory and the pixel size", "[io]") {
-  const auto second_directory = [](const std::string& attributes, const std::string& children) {
-    return parse_pixels(R"(SizeC="2" )" + attributes, children).value().planes.at(1).directory;
+  const ScratchFolder folder;
+  const auto parse_pixels = [&](const std::string& attributes, const std::string& children) {
+    return open_described(folder / "a.tif", attributes, children);
+  };
+  const auto second_directory = [&](const std::string& attributes, const std::string& children) {
+    return parse_pixels(R"(SizeC="2" )" + attributes, children)->read(1, {0, 0, 1, 1}).pixels[0];
   };
   CHECK(second_directory(R"(SizeZ="3" DimensionOrder="XYCZT")", "") == 1);
   CHECK(second_directory(R"(SizeZ="3" SizeT="2" DimensionOrder="XYZTC")", "<TiffData/>") == 6);
@@ -137,10 +150,9 @@ TEST_CASE("OME-XML gives each channel's directory and the pixel size", "[io]") {
       MENTIONS("several files"));
   CHECK_THROWS_WITH(parse_pixels(R"(SizeC="2000000000")", ""), MENTIONS("channels"));
   CHECK_THROWS_WITH(parse_pixels(R"(SizeC="1")", "<"), MENTIONS("damaged"));
-  const SlideInfo info =
-      parse_pixels(R"(SizeC="1" SizeZ="2" PhysicalSizeX="325" PhysicalSizeXUnit="nm")", "").value().info;
+  const SlideInfo info = parse_pixels(R"(SizeC="1" SizeZ="2" PhysicalSizeX="325" PhysicalSizeXUnit="nm")", "")->info();
   CHECK(info.pixel_size_um.value() == Approx(0.325));
-  CHECK(info.notices.size() == 1);
+  CHECK(SlideInput(open_slide_file(folder / "a.tif"), 0, {}).slide->info().notices.size() == 1);
 }
 
 TEST_CASE("the nuclear channel is found by name, and doubt asks for --channel", "[io]") {

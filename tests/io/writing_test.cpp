@@ -1,5 +1,6 @@
 #include "common/resample.h"
-#include "io/deflate.h"
+#include "io/codecs/deflate.h"
+#include "io/outline_files.h"
 #include "io/output_files.h"
 #include "io/pyramid_writer.h"
 #include "tests/support/images.h"
@@ -83,6 +84,35 @@ TEST_CASE("any mixture of zeros and noise comes back from deflate", "[io]") {
     REQUIRE(inflate(std::as_bytes(std::span(compressed)), back) == plain.size());
     back.pop_back();
     REQUIRE((back == plain));
+  }
+}
+
+TEST_CASE("past the limit, cells.geojson has the T cells alone, wherever the limit falls", "[io]") {
+  Random random(3);
+  std::vector<Cell> cells(40), t_cells;
+  for (int i = 0; i < std::ssize(cells); ++i) {
+    cells[i] = {.id = i + 1, .cd3_positive = i > 9 && random.chance(0.3F), .outline = {{0, 0}, {1, 0}, {0, 1}}};
+    if (cells[i].cd3_positive) t_cells.push_back(cells[i]);
+  }
+  const auto whole = [](const std::vector<Cell>& some) {
+    return text(kGeoJsonStart, geojson_features(some).substr(1), kGeoJsonEnd);
+  };
+  const ScratchFolder folder;
+  for (const int limit : {0, 7, 39, 40}) {
+    for (const Outlines choice : {Outlines::kAuto, Outlines::kAutoAndAll, Outlines::kAll, Outlines::kTCells}) {
+      OutputFiles files(folder.path);
+      files.outdate(kAllOutlinesName);
+      OutlineFiles outlines(files, choice, limit);
+      for (int first = 0; first < 40; first += 5) outlines.append(outlines.format(std::span(cells).subspan(first, 5)));
+      outlines.finish();
+      files.commit();
+      const bool is_cut = choice == Outlines::kTCells || (choice != Outlines::kAll && limit < 40);
+      CHECK(read_file(folder / "cells.geojson") == whole(is_cut ? t_cells : cells));
+      if (is_cut && choice == Outlines::kAutoAndAll)
+        CHECK(read_file(folder / kAllOutlinesName) == whole(cells));
+      else
+        CHECK(!std::filesystem::exists(folder / kAllOutlinesName));
+    }
   }
 }
 

@@ -15,8 +15,6 @@ ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("SCANSTAIN", str(ROOT / "build/scanstain"))
 sys.path += [str(ROOT / "tools/benchmarks"), str(ROOT / "tools/client"), str(Path(PROGRAM).parent)]
 
-from service_process import ServiceProcess  # noqa: E402
-
 
 def run(*arguments, **options):
     return subprocess.run([PROGRAM, *map(str, arguments)], capture_output=True, text=True, check=False, **options)
@@ -32,6 +30,24 @@ def refusal(*arguments, **options):
     result = run(*arguments, **options)
     assert 0 < result.returncode < 128, result.stderr
     return result.stderr
+
+
+def info_of(path, *options):
+    return json.loads(succeed("info", path, "--json", *options))
+
+
+def pixels_of(path, *options):
+    """Every channel as the program reads it."""
+    output = path.parent / "converted.ome.tiff"
+    succeed("convert", path, "-o", output, *options)
+    pixels = tifffile.imread(output)
+    output.unlink()
+    return pixels
+
+
+def table_of(path):
+    with path.open(newline="") as file:
+        return list(csv.DictReader(file))
 
 
 def shared(name):
@@ -50,6 +66,27 @@ def save(path, pixels, pixel_um=1.0, names=("Hoechst",), **options):
 
 def save_stained(path, pixels):
     return save(path, pixels, names=("Hoechst", "CD3", "CD8"))
+
+
+def write_parts(folder, planes, xml_in):
+    """A file for each channel. The XML is in a "companion", in the "first" or in "all"."""
+
+    def xml(uuid, body):
+        return f'<OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" UUID="urn:uuid:{uuid}">{body}</OME>'
+
+    places = (
+        f'<TiffData FirstC="{c}" IFD="0"><UUID FileName="c{c}.ome.tif">urn:uuid:{c}</UUID></TiffData>' for c in (1, 0)
+    )
+    image = (
+        f'<Image><Pixels DimensionOrder="XYZCT" SizeX="{planes.shape[2]}" SizeY="{planes.shape[1]}" SizeC="2" '
+        f'PhysicalSizeX="1"><Channel Name="FITC"/><Channel Name="405" Fluor="DAPI"/>{"".join(places)}</Pixels></Image>'
+    )
+    main = "set.companion.ome" if xml_in == "companion" else "c0.ome.tif"
+    if xml_in == "companion":
+        (folder / main).write_text(xml(9, image))
+    for c, plane in enumerate(planes):
+        body = image if xml_in == "all" or main == f"c{c}.ome.tif" else f'<BinaryOnly MetadataFile="{main}"/>'
+        tifffile.imwrite(folder / f"c{c}.ome.tif", plane, description=xml(c, body), metadata=None, ome=False)
 
 
 def card_of(model):
@@ -73,7 +110,7 @@ class Result:
         self.folder = folder
         self.summary = json.loads((folder / "summary.json").read_text())
         self.counts = self.summary["cells"]
-        self.rows = list(csv.DictReader((folder / "cells.csv").read_text().splitlines()))
+        self.rows = table_of(folder / "cells.csv")
         self.image = tifffile.imread(folder / "stain.ome.tif")
 
 
@@ -108,5 +145,7 @@ def trained(slide):
 
 @pytest.fixture(scope="session")
 def service(tmp_path_factory):
+    from service_process import ServiceProcess  # it needs protobuf, which the tests of files do not
+
     with ServiceProcess(tmp_path_factory.mktemp("service") / "data") as process:
         yield process

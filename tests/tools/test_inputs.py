@@ -65,7 +65,7 @@ def test_bad_images_are_refused_with_the_cause(slide, nuclear, tmp_path):
 
     assert "not a TIFF" in cause(b"")
     assert "truncated" in cause(slide.read_bytes()[:100_000])
-    assert "float" in cause(save(tmp_path / "a.ome.tif", nuclear.astype(np.float32)).read_bytes())
+    assert "complex" in cause(save(tmp_path / "a.ome.tif", nuclear.astype(np.complex64)).read_bytes())
     good = save(tmp_path / "a.ome.tif", nuclear, tile=(256, 256), compression="zlib").read_bytes()
     assert "damaged" in cause(good[:300_000] + bytes(5000) + good[305_000:])
     with tifffile.TiffFile(tmp_path / "a.ome.tif") as file:

@@ -62,9 +62,19 @@ def test_polygons_are_valid_and_inside_even_where_the_edge_cuts_them(nuclear, tm
 def test_labels_match_the_table(slide, stained, tmp_path):
     succeed("segment", "nuclei", slide, "-o", tmp_path / "labels.tif")
     labels = tifffile.imread(tmp_path / "labels.tif")
+    assert Result(slide, tmp_path, "--labels").rows == stained.rows
+    assert np.array_equal(tifffile.imread(tmp_path / "cell-labels.ome.tif"), labels)
+    assert len(np.unique(labels)) == len(stained.rows) + 1
     found = [labels[int(float(row["Y_centroid"])), int(float(row["X_centroid"]))] for row in stained.rows]
     assert labels.max() == len(found)
     assert np.mean(np.array(found) == np.arange(1, len(found) + 1)) > 0.99
+
+
+def test_outlines_can_be_those_of_t_cells_alone(slide, stained, tmp_path):
+    assert Result(slide, tmp_path, "--outlines", "t-cells").summary["outlines"] == "t-cells"
+    features = json.loads((tmp_path / "cells.geojson").read_text())["features"]
+    ids = [str(feature["properties"]["measurements"]["CellID"]) for feature in features]
+    assert ids == [row["CellID"] for row in stained.rows if row["CD3_positive"] == "1"] != []
 
 
 def test_diameter_stands_in_for_the_pixel_size(nuclear, tmp_path):

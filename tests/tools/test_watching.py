@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import scanstain_pb2 as wire
 import tifffile
-from conftest import PROGRAM, ROOT, refusal, succeed
+from conftest import PROGRAM, ROOT, refusal, succeed, write_parts
 from scanning import FRAME_HEIGHT, FRAME_WIDTH, cells, cut, summary, until
 from service_process import ServiceProcess
 
@@ -161,3 +161,28 @@ def test_calibrate_finds_the_fields_and_the_orientation(nuclear, tmp_path):
     assert "cannot use the profile" in refusal(
         "serve", "--data", tmp_path / "data", "--profile", tmp_path / "scan/coordinates.csv"
     )
+
+
+def test_every_scene_of_a_watched_or_replayed_file_is_a_slide(watching, nuclear, tmp_path):
+    parts = [nuclear[200:400, 300:500], nuclear[:9, :9], nuclear[300:600, 500:700] / np.float32(9999)]
+    path = watching.inbox / "a.ome.tif"
+    with tifffile.TiffWriter(path) as file:
+        for index, part in enumerate(parts):
+            file.write(part, metadata={"PhysicalSizeX": 90 if index == 1 else 1})
+    assert "1 of 3" in refusal("stain", path, "-o", tmp_path / "expected")
+    watching.replay(path, "b", "--scene", 2)
+    for name, scene in [("a-scene-0", 0), ("a-scene-2", 2), ("b", 2)]:
+        until((watching.results(name) / "summary.json").exists)
+        assert cells(watching.results(name)) == cells(tmp_path / f"expected/scene-{scene}")
+
+
+def test_a_slide_in_several_files_waits_for_all_and_is_stained_once(watching, nuclear, tmp_path):
+    write_parts(tmp_path, np.stack([nuclear[:200, :300] // 2, nuclear[:200, :300]]), "companion")
+    succeed("stain", tmp_path / "c0.ome.tif", "-o", tmp_path / "expected")
+    for name in ("c1.ome.tif", "set.companion.ome", "c0.ome.tif"):
+        assert not list(watching.results("").glob("*"))
+        (tmp_path / name).rename(watching.inbox / name)
+        time.sleep(0 if name == "c0.ome.tif" else 2.5)
+    until((watching.results("set") / "summary.json").exists)
+    assert cells(watching.results("set")) == cells(tmp_path / "expected")
+    assert [path.name for path in watching.results("").iterdir()] == ["set"]

@@ -49,6 +49,7 @@ void add_calibrate_command(CLI::App& app) {
       ->required();
   command.add_option("-o,--output", arguments->output, "The profile to write, for serve --profile")->required();
   add_source_options(command, arguments->choices);
+  for (const char* for_files : {"--z", "--t"}) command.remove_option(command.get_option(for_files));
   command.callback([arguments] {
     const Calibration found = calibrate_folder(*arguments);
     OutputFiles files(arguments->output.parent_path(), {arguments->input / "acquisition parameters.json"});

@@ -12,6 +12,8 @@ struct SourceChoices;
 
 /// Each adds a subcommand, which does its work in CLI11's callback.
 void add_stain_command(CLI::App& app);
+void add_cohort_command(CLI::App& app);
+void add_convert_command(CLI::App& app);
 void add_serve_command(CLI::App& app);
 void add_status_command(CLI::App& app);
 void add_flash_command(CLI::App& app);
@@ -31,8 +33,18 @@ void add_signing_commands(CLI::App& parent);
 /// As an option's type, they make a path in the configuration count from that file's folder.
 constexpr const char *kFileType = "FILE", *kFolderType = "DIR";
 
-/// Options that several subcommands share.
-void add_input_options(CLI::App& command, InputChoices& input);
+constexpr const char* kInputHelp = "A CZI, OME-TIFF, QPTIFF, SVS, other TIFF, PNG or JPEG file";
+
+struct InputChoices {
+  Path path;
+  std::optional<int> scene;
+  ReadChoices reading;
+};
+
+/// Options that several subcommands share. `default_scenes` is for the help.
+void add_input_options(CLI::App& command, InputChoices& input, const char* default_scenes);
+void add_scene_option(CLI::App& command, std::optional<int>& scene, const char* default_scenes);
+void add_read_options(CLI::App& command, ReadChoices& reading);
 void add_source_options(CLI::App& command, SourceChoices& sources);
 void add_data_options(CLI::App& command, DataChoices& data);
 void add_device_options(CLI::App& command, EngineOptions& engine);

@@ -63,7 +63,7 @@ void ConsoleProgress::note(const std::string& message) {
 
 void ConsoleProgress::draw() {
   drawn_ = Clock::now();
-  if (quiet_) return;
+  if (quiet_ || total_ == 0) return;
   constexpr int kBarColumns = 30;
   const auto filled = static_cast<size_t>(kBarColumns * done_ / total_);
   std::string line = text(std::left, std::setw(19), stage_, '[', std::string(filled, '#'),

@@ -26,7 +26,8 @@ void print_times(int index, Seconds sent, Seconds stored) {
             << R"(,"stored_s":)" << stored.count() << '}' << std::endl;
 }
 
-wire::Status play(ReplayArguments arguments, const ServiceAccess& access) {
+wire::Status play(ReplayArguments arguments, const SlideFile& file, int scene, const std::string& suffix,
+                  const ServiceAccess& access) {
   ScannerSettings& scanner = arguments.settings.scanner;
   std::tie(scanner.frame_width, scanner.frame_height) = arguments.frame_px;
   scanner.origin_um = {arguments.origin_um.first, arguments.origin_um.second};
@@ -34,12 +35,14 @@ wire::Status play(ReplayArguments arguments, const ServiceAccess& access) {
   arguments.settings.has_plan = !arguments.has_no_plan;
   arguments.settings.patience = Seconds(arguments.patience_s);
 
-  const SlideInput input(arguments.input);
-  wire::Begin begin = describe_slide(input.slide->info(), input.channel, input.description.grid.pixel_size_um);
-  if (arguments.slide_id.empty()) arguments.slide_id = slide_id_for(input.path);
+  const SlideInput input(file, scene, arguments.input.reading);
+  wire::Begin begin = describe_slide(input.slide->info(), input.channel, input.pixel_size_um);
+  arguments.slide_id = arguments.slide_id.empty() ? slide_id_for(input.path, suffix) : arguments.slide_id + suffix;
   check_slide_id(arguments.slide_id);
   begin.set_slide_id(arguments.slide_id);
-  begin.set_scan_key(scan_key(input.path, text(file_signature(input.path), input.channel)));
+  const bool is_first_plane = scene == 0 && input.plane.z == 0 && input.plane.t == 0;
+  const std::string plane = is_first_plane ? "" : text(' ', scene, ' ', input.plane.z, ' ', input.plane.t);
+  begin.set_scan_key(scan_key(input.path, text(file_signature(file), input.channel, plane)));
   ConsoleProgress progress(arguments.quiet);
   try {
     return replay(*input.slide, input.channel, begin, arguments.settings, access, progress,
@@ -64,6 +67,14 @@ void conclude(const wire::Status& status) {
             << "\nReport: " << printable(Path(status.result_folder()) / "report.html") << '\n';
 }
 
+/// Each scene is a slide of its own.
+void play_scenes(const ReplayArguments& arguments, const ServiceAccess& access) {
+  const SlideFile file = open_slide_file(arguments.input.path);
+  const bool names_scenes = file.specimens().size() > 1 && (!arguments.input.scene || arguments.slide_id.empty());
+  for (const int scene : chosen_scenes(file, arguments.input.scene))
+    conclude(play(arguments, file, scene, names_scenes ? '-' + scene_label(scene) : "", access));
+}
+
 }  // namespace
 
 void add_replay_command(CLI::App& app) {
@@ -71,7 +82,7 @@ void add_replay_command(CLI::App& app) {
   ReplaySettings& settings = arguments->settings;
   CLI::App& command = *app.add_subcommand("replay", "Play a slide to the service as a scanner would");
   command.footer("Example: scanstain replay slide.ome.tif --to localhost:7420 --order serpentine --fps 3 --wait");
-  add_input_options(command, arguments->input);
+  add_input_options(command, arguments->input, "every one, each as a slide");
   add_access_options(command, arguments->access);
   command.add_option("--slide-id", arguments->slide_id, "Names the result folder (default: the file's name)");
   command.add_flag("--wait", settings.waits, "Wait for the results, and print the counts");
@@ -106,7 +117,7 @@ void add_replay_command(CLI::App& app) {
   command.add_option("--patience", arguments->patience_s, "Seconds to keep trying a service that has gone")
       ->check(within(0, 1e6));
   command.add_option("--seed", settings.scanner.seed, "For the shuffle, the jitter and the dropped links");
-  command.callback([arguments, &app] { conclude(play(*arguments, arguments->access.resolve(app))); });
+  command.callback([arguments, &app] { play_scenes(*arguments, arguments->access.resolve(app)); });
 }
 
 }  // namespace scanstain

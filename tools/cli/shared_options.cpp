@@ -1,4 +1,5 @@
 #include "common/error.h"
+#include "common/letter_case.h"
 #include "io/slide_choices.h"
 #include "io/sources/scan_source.h"
 #include "tools/cli/commands.h"
@@ -15,18 +16,41 @@ CLI::Validator within(double lowest, double highest) {
   return {check, text(lowest, " to ", highest)};
 }
 
-void add_input_options(CLI::App& command, InputChoices& input) {
-  command.add_option("INPUT", input.path, "A TIFF, BigTIFF or OME-TIFF with 8 or 16 bits")->required();
-  command.add_option("--channel", input.channel, "The nuclear channel's name, or its index from 0 (default: by name)");
-  command.add_option("--pixel-size", input.pixel_size_um, "In micrometres (default: from the file)");
+void add_input_options(CLI::App& command, InputChoices& input, const char* default_scenes) {
+  command.add_option("INPUT", input.path, kInputHelp)->required();
+  add_read_options(command, input.reading);
+  add_scene_option(command, input.scene, default_scenes);
+}
+
+void add_scene_option(CLI::App& command, std::optional<int>& scene, const char* default_scenes) {
+  command.add_option("--scene", scene, text("A scene's number, as info lists them (default: ", default_scenes, ')'))
+      ->check(within(0, kMaxScenes));
+}
+
+void add_read_options(CLI::App& command, ReadChoices& reading) {
+  command.add_option("--channel", reading.channel,
+                     "The nuclear channel's name, or its index from 0 (default: by name)");
+  command.add_option("--pixel-size", reading.pixel_size_um, "In micrometres (default: from the file)");
+  const auto set_z = [&reading](const std::string& given) {
+    int number = -1;
+    if (lower_case(given) == "sharpest")
+      reading.z.reset();
+    else if (lower_case(given) == "max")
+      reading.z = PlaneChoice::kMaximum;
+    else if (CLI::detail::lexical_cast(given, number) && number >= 0)
+      reading.z = number;
+    else
+      throw CLI::ValidationError("--z", text("'", given, "' is not sharpest, max or a number from 0"));
+  };
+  command.add_option_function<std::string>(
+      "--z", set_z, "Of a stack's focal planes: sharpest (the default), max, or a number from 0");
+  command.add_option("--t", reading.t, "Of a stack's time points: a number from 0 (the default)")
+      ->check(within(0, kMaxPlanes));
 }
 
 void add_source_options(CLI::App& command, SourceChoices& sources) {
-  command.add_option("--channel", sources.channel, "The nuclear channel's name in scans on disk (default: by name)");
-  command
-      .add_option("--pixel-size", sources.pixel_size_um,
-                  "In micrometres, for scans on disk (default: from their files)")
-      ->check(within(kFinestPixelUm, kCoarsestPixelUm));
+  add_read_options(command, sources);
+  command.get_option("--pixel-size")->check(within(kFinestPixelUm, kCoarsestPixelUm));
 }
 
 void add_threads_option(CLI::App& command, int& threads) {
@@ -75,17 +99,16 @@ void add_data_options(CLI::App& command, DataChoices& data) {
   };
   command.add_option_function<std::vector<std::vector<std::string>>>(
       "--group", add_group, "Files or folders from one slide, which share their statistics");
-  command.add_option("--channel", data.nuclear_channel, "The nuclear channel's name or index (default: by name)");
+  add_read_options(command, data.reading);
+  command.get_option("--pixel-size")->description("In micrometres (default: from each file; 0.227 for patches)");
   command.add_option("--cd3", data.cd3_channel, "The CD3 channel's name or index (default: by name)");
   command.add_option("--cd8", data.cd8_channel, "The CD8 channel's name or index (default: by name)");
-  command.add_option("--pixel-size", data.pixel_size_um, "In micrometres (default: from each file; 0.227 for patches)");
-  command
-      .add_option("--stain-white", data.stain_white, "The grey level at which CD3 and CD8 saturate (default: fitted)")
-      ->check(within(1, 65535));
+  command.add_option("--stain-white", data.stain_white, "The value at which CD3 and CD8 saturate (default: fitted)")
+      ->check(within(0, 1e38));
   command
       .add_option("--positive-level", data.positive_level,
-                  "The mean grey level from which a cell is really positive (default: 2/9 of the way to white)")
-      ->check(within(0, 65535));
+                  "The mean value from which a cell is really positive (default: 2/9 of the way to white)")
+      ->check(within(0, 1e38));
 }
 
 }  // namespace scanstain

@@ -20,7 +20,7 @@ int64_t synthesise(const SynthArguments& arguments) {
   const SyntheticSlide slide(arguments.settings);
   ConsoleProgress progress(arguments.quiet);
   ThreadPool pool(available_cores());
-  save_slide(slide, arguments.output, pool, progress);
+  save_slide(slide, slide.info(), arguments.output, {}, pool, progress);
   return slide.count_nuclei();
 }
 

@@ -3,7 +3,6 @@
 
 #include "common/error.h"
 #include "firmware-host/file_jobs.h"
-#include "io/slide_choices.h"
 #include "model/architectures.h"
 #include "model/metrics.h"
 #include "model/model_file.h"
@@ -28,15 +27,16 @@ std::vector<Example> load_examples(const TrainingJob& job) {
   double megapixels = 0;
   for (const Path& folder : job.data.paths()) {
     if (!std::filesystem::is_directory(folder / "images") || !std::filesystem::is_directory(folder / "masks"))
-      throw Error(folder.string(), " must be a folder with images/ and masks/ that hold TIFFs of the same names");
-    for (const Path& path : tiff_files(folder / "images")) {
-      const auto image = open_slide(path), mask = open_slide(folder / "masks" / path.filename());
-      const Rect bounds = image->info().bounds();
+      throw Error(folder.string(), " must be a folder with images/ and masks/ that hold images of the same names");
+    for (const Path& path : slide_files(folder / "images")) {
+      const SlideFile file = open_slide_file(path);
+      const SlideInput image(file, file.specimens().front(), job.data.reading, false);
+      const auto mask = open_slide(folder / "masks" / path.filename());
+      const Rect bounds = image.slide->info().bounds();
       if (bounds != mask->info().bounds()) throw Error(path.string(), " and its mask differ in size");
       if ((megapixels += 1e-6 * static_cast<double>(bounds.area())) > kMostMegapixels)
         throw Error("the images have more than the limit of ", kMostMegapixels, " megapixels; train on fewer");
-      Example example{image->read(choose_nuclear_channel(image->info(), job.data.nuclear_channel), bounds),
-                      mask->read(0, bounds).cropped<int>(bounds), 0};
+      Example example{image.slide->read(image.channel, bounds), mask->read(0, bounds).cropped<int>(bounds), 0};
       example.diameter_px = median_diameter_px(example.labels);
       if (example.diameter_px > 0) examples.push_back(std::move(example));
     }

@@ -1,5 +1,4 @@
 #include "common/error.h"
-#include "firmware-host/file_jobs.h"
 #include "io/slide_choices.h"
 #include "model/architectures.h"
 #include "tools/training/plane_stack.h"
@@ -26,10 +25,10 @@ class SlideSet final : public StainedSet {
       : choices_(choices), scratch_folder_(scratch_folder), planes_(scratch_folder) {
     int slide = 0;
     for (const Path& given : choices.slides)
-      for (const Path& path : tiff_files(given)) add_file(path, slide++);
+      for (const Path& path : slide_files(given)) add_file(path, slide++);
     for (const std::vector<Path>& group : choices.groups) {
       for (const Path& given : group)
-        for (const Path& path : tiff_files(given)) add_file(path, slide);
+        for (const Path& path : slide_files(given)) add_file(path, slide);
       ++slide;
     }
   }
@@ -91,36 +90,54 @@ class SlideSet final : public StainedSet {
   }
 
  private:
-  struct SlideFile {
-    InputChoices choices;
+  struct SourceScene {
+    Path path;
+    int scene;
+    PlaneChoice plane;
     std::array<int, 3> channels;
     SlideGrid grid;
     std::array<IntensityRange, 3> ranges;
     std::array<double, 3> positive_levels;
     Image<float> weights;  // for each place
+
+    SceneSlide open(int threads) const { return {Scene(open_slide_file(path), scene), plane, threads}; }
   };
 
+  /// A file's scenes are parts of one slide.
   void add_file(const Path& path, int slide) try {
-    const InputChoices choices{path, choices_.nuclear_channel, choices_.pixel_size_um, {}};
-    const SlideInput input(choices);
-    const SlideInfo& info = input.slide->info();
-    const std::array channels{input.channel, choose_marker_channel(info, "CD3", choices_.cd3_channel, "--cd3"),
-                              choose_marker_channel(info, "CD8", choices_.cd8_channel, "--cd8")};
-    if (channels[0] == channels[1] || channels[0] == channels[2] || channels[1] == channels[2])
-      throw Error("the nuclear, CD3 and CD8 channels must be three different ones");
-    files_.push_back({choices, channels, input.description.grid});
-    members.push_back({path.filename(), slide, {}});
+    const SlideFile file = open_slide_file(path);
+    for (const int scene : file.specimens()) {
+      const SlideInput input(file, scene, choices_.reading);
+      const SlideInfo& info = input.slide->info();
+      const std::array channels{input.channel, choose_marker_channel(info, "CD3", choices_.cd3_channel, "--cd3"),
+                                choose_marker_channel(info, "CD8", choices_.cd8_channel, "--cd8")};
+      if (channels[0] == channels[1] || channels[0] == channels[2] || channels[1] == channels[2])
+        throw Error("the nuclear, CD3 and CD8 channels must be three different ones");
+      files_.push_back({path, scene, input.plane, channels, {info.bounds(), input.pixel_size_um}});
+      members.push_back(
+          {path.filename().string() + (input.is_one_of_several ? ' ' + scene_label(scene) : ""), slide, {}});
+    }
   } catch (const Error& error) {
     throw Error("cannot use ", path.string(), ": ", error.what());
   }
 
-  Survey store_plane(int image, int channel, ThreadPool& pool, Progress& progress) {
+  /// One for all images of a slide, since they share their statistics.
+  GreyScale shared_scale(int first, int end, int channel, int threads) const {
+    ValueSurvey values;
+    for (int image = first; image < end; ++image)
+      values.add(files_[image].open(threads).survey(files_[image].channels.at(channel)));
+    return values.scale();
+  }
+
+  Survey store_plane(int image, int channel, const GreyScale& scale, ThreadPool& pool, Progress& progress) {
     // So that the network also learns to leave glass black, where it is near enough to tissue for the device to run.
     constexpr float kNearTissueWeight = 0.004F;
-    SlideFile& file = files_[image];
+    SourceScene& file = files_[image];
     Cancellable quiet(progress);
     WorkingImage working(file.grid, pixel_um, scratch_folder_);
-    working.add_slide(*SlideInput(file.choices).slide, file.channels.at(channel), pool, quiet);
+    SceneSlide slide = file.open(pool.workers());
+    slide.fix_grey_scale(file.channels.at(channel), scale);
+    working.add_slide(slide, file.channels.at(channel), pool, quiet);
     const Rect& bounds = members[image].bounds;
     pool.run(bounds.tile_count(kTilePx), [&](int tile, int) {
       const Image16 pixels = quantise(working.sample(bounds.tile(tile, kTilePx), pixel_um, 0), 1);
@@ -143,25 +160,27 @@ class SlideSet final : public StainedSet {
   void load_channel(int first, int end, int channel, RangeRule rule, ThreadPool& pool, Progress& progress) {
     Survey survey;
     std::vector<SlideStatistics> alone;
+    const GreyScale scale = shared_scale(first, end, channel, pool.workers());
     for (int image = first; image < end; ++image) {
-      const Survey own = store_plane(image, channel, pool, progress);
+      const Survey own = store_plane(image, channel, scale, pool, progress);
       alone.push_back(fit_statistics(own));
       survey.add(own);
       progress.advance(1);
     }
     const SlideStatistics statistics = fit_statistics(survey);
     if (!statistics.has_signal)
-      throw Error("the ", kChannelRoles.at(channel), " channel of ", files_[first].choices.path.string(),
+      throw Error("the ", kChannelRoles.at(channel), " channel of ", files_[first].path.string(),
                   " shows only glass or noise; leave that slide out");
     IntensityRange range = statistics.range(rule);
-    if (channel != kNuclearChannel && choices_.stain_white) range.high = *choices_.stain_white;
+    if (channel != kNuclearChannel && choices_.stain_white) range.high = scale.level(*choices_.stain_white);
     if (!(range.high > range.low))
-      throw Error("--stain-white must be above ", range.low, ", where the range of ", kChannelRoles.at(channel),
-                  " starts");
+      throw Error("--stain-white must be above ", range.low / scale.gain - scale.offset, ", where the range of ",
+                  kChannelRoles.at(channel), " starts");
     for (int image = first; image < end; ++image) {
       files_[image].ranges.at(channel) = range;
       files_[image].positive_levels.at(channel) =
-          choices_.positive_level.value_or(std::lerp(statistics.background, range.high, kDefaultPositiveShare));
+          choices_.positive_level ? scale.level(*choices_.positive_level)
+                                  : std::lerp(statistics.background, range.high, kDefaultPositiveShare);
       if (const SlideStatistics& own = alone[image - first]; channel == kNuclearChannel && own.has_signal)
         members[image].gain_alone = static_cast<float>(1 / std::max(0.1, range.normalise(own.range(rule).high)));
     }
@@ -185,7 +204,7 @@ class SlideSet final : public StainedSet {
     const std::vector<Cell> cells = analysis.cells(tile);
     if (cells.empty()) return {};
     const std::vector<Nucleus> nuclei = analysis.nuclei.nuclei(tile);
-    const SlideFile& file = files_[part.image];
+    const SourceScene& file = files_[part.image];
     const double cell_scale = file.grid.pixel_size_um / pixel_um,
                  outline_scale = analysis.nuclei.pixel_size_um() / pixel_um;
     const Rect reach = analysis.nuclei.tile_rect(tile)
@@ -230,10 +249,10 @@ class SlideSet final : public StainedSet {
   void stain_part(const Part& part, Networks& networks, const StainVisitor& visitor, ThreadPool& pool,
                   Progress& progress) const {
     constexpr int kThinnestPatchPx = 32;
-    const SlideInput input(files_[part.image].choices);
+    const SourceScene& file = files_[part.image];
     Cancellable quiet(progress);
-    WorkingImage working(input.description.grid, networks.finest_pixel_um(), scratch_folder_);
-    working.add_slide(*input.slide, input.channel, pool, quiet);
+    WorkingImage working(file.grid, networks.finest_pixel_um(), scratch_folder_);
+    working.add_slide(file.open(pool.workers()), file.channels[kNuclearChannel], pool, quiet);
     SlideAnalysis analysis(NormalisedImage(working), networks, scratch_folder_);
     analysis.stains.advance(pool, quiet);
     PlaneStack masks(scratch_folder_);
@@ -264,7 +283,7 @@ class SlideSet final : public StainedSet {
 
   const DataChoices choices_;
   const Path scratch_folder_;
-  std::vector<SlideFile> files_;
+  std::vector<SourceScene> files_;
   PlaneStack planes_;  // three for each file
 };
 

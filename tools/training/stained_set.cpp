@@ -1,8 +1,7 @@
 #include "tools/training/stained_set.h"
 
-#include <regex>
-
 #include "common/error.h"
+#include "common/letter_case.h"
 #include "io/patch_folder.h"
 #include "model/architectures.h"
 
@@ -45,26 +44,26 @@ std::unique_ptr<StainedSet> open_stained_set(const DataChoices& choices, const c
   if (folders.empty()) return open_slide_set(choices, scratch_folder);
   if (folders.size() < paths.size()) throw Error("folders of patches cannot be mixed with slides");
   if (choices.stain_white || choices.positive_level ||
-      !(choices.nuclear_channel + choices.cd3_channel + choices.cd8_channel).empty())
+      !(choices.reading.channel + choices.cd3_channel + choices.cd8_channel).empty())
     throw Error(
         "patches come normalised, with named channels and masks; leave out --channel, --cd3, --cd8, "
         "--stain-white and --positive-level");
-  return open_patch_set(folders, choices.pixel_size_um.value_or(kPaperPixelUm), scratch_folder, pool);
+  return open_patch_set(folders, choices.reading.pixel_size_um.value_or(kPaperPixelUm), scratch_folder, pool);
 }
 
-bool is_tiff_name(const Path& path) {
-  static const std::regex visible_tiff(R"([^.].*\.(tiff?|btf))", std::regex::icase);
-  return std::regex_match(path.filename().string(), visible_tiff);
-}
-
-std::vector<Path> tiff_files(const Path& path) {
+std::vector<Path> slide_files(const Path& path) {
   if (!std::filesystem::is_directory(path)) return {path};
   std::vector<Path> files;
   for (const auto& entry : std::filesystem::directory_iterator(path))
-    if (is_tiff_name(entry.path())) files.push_back(entry.path());
-  if (files.empty()) throw Error("the folder ", path.string(), " has no TIFF files");
+    if (has_slide_name(entry.path())) files.push_back(entry.path());
+  const auto is_picture = [](const Path& file) {
+    const std::string extension = lower_case(file.extension());
+    return extension == ".png" || extension.starts_with(".jp");
+  };
+  if (!std::all_of(files.begin(), files.end(), is_picture)) std::erase_if(files, is_picture);
+  if (files.empty()) throw Error("the folder ", path.string(), " has no slides");
   std::sort(files.begin(), files.end());
-  return files;
+  return without_parts(files);
 }
 
 }  // namespace scanstain

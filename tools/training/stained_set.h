@@ -1,6 +1,7 @@
 #pragma once
 
 #include "firmware-host/slide_analysis.h"
+#include "io/slide_input.h"
 #include "model/train/stain_sampler.h"
 
 // Images with real stains, to train on or to measure a model by.
@@ -15,9 +16,9 @@ inline constexpr std::array kChannelRoles{"nuclear", "CD3", "CD8"};
 struct DataChoices {
   std::vector<Path> slides;               ///< Files, folders of files, or folders of patches.
   std::vector<std::vector<Path>> groups;  ///< Each is the files or folders of one slide.
-  std::string nuclear_channel, cd3_channel, cd8_channel;
-  std::optional<double> pixel_size_um;
-  std::optional<double> stain_white, positive_level;  ///< In raw grey levels.
+  ReadChoices reading;
+  std::string cd3_channel, cd8_channel;
+  std::optional<double> stain_white, positive_level;  ///< In the files' own values.
 
   /// Throws if there are none.
   std::vector<Path> paths() const;
@@ -100,9 +101,8 @@ std::unique_ptr<StainedSet> open_slide_set(const DataChoices& choices, const Pat
 std::unique_ptr<StainedSet> open_patch_set(const std::vector<Path>& folders, double pixel_size_um,
                                            const Path& scratch_folder, ThreadPool& pool);
 
-/// Hidden files do not count.
-bool is_tiff_name(const Path& path);
-/// A folder's TIFF files in order of name, or the file itself. Throws if a folder has none.
-std::vector<Path> tiff_files(const Path& path);
+/// A folder's slides in order of name, or the file itself. PNG and JPEG files count only if there is no other kind.
+/// Throws if a folder has none.
+std::vector<Path> slide_files(const Path& path);
 
 }  // namespace scanstain

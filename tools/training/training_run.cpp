@@ -55,7 +55,7 @@ TrainingRun::TrainingRun(const TrainingJob& job, const Recipe& recipe, const std
       files_(job.scratch_folder(), job.data.paths()),
       device_(open_training_device(job.engine, hosts)) {
   share_of_batch(recipe, hosts.size());
-  if (is_tiff_name(job.output))
+  if (has_slide_name(job.output))
     throw Error("-o ", job.output.string(), " is named like a slide; name a model file, such as my.model");
   if (is_leader()) model_file_ = &files_.create(job.output.filename());
   const Path path = job.checkpoint_path();

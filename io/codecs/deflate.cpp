@@ -1,4 +1,4 @@
-#include "io/deflate.h"
+#include "io/codecs/deflate.h"
 
 #include <isa-l/igzip_lib.h>
 
