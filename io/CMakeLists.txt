@@ -14,7 +14,7 @@ add_library(io
   patch_folder.cpp pixels.cpp pyramid_writer.cpp region_file.cpp scratch_plane.cpp settings_file.cpp slide_choices.cpp
   slide_input.cpp text_table.cpp tiff_writer.cpp
   codecs/codecs.cpp codecs/deep_jpeg.cpp codecs/deflate.cpp codecs/jpeg.cpp codecs/jpeg_2000.cpp codecs/jpeg_xr.cpp
-  codecs/png.cpp codecs/sheltered.cpp
+  codecs/lzw.cpp codecs/png.cpp codecs/sheltered.cpp
   readers/czi_segments.cpp readers/czi_slide.cpp readers/grey_scale.cpp readers/imagej.cpp readers/metadata.cpp
   readers/ome_tiff.cpp readers/picture_file.cpp readers/plane.cpp readers/plane_reader.cpp readers/scene.cpp
   readers/scene_samples.cpp readers/scene_slide.cpp readers/slide_file.cpp readers/tiff_file.cpp readers/tiff_plane.cpp

@@ -1,5 +1,7 @@
 #include "io/codecs/codecs.h"
 
+#include <zstd.h>
+
 #include "common/error.h"
 
 namespace scanstain {
@@ -17,6 +19,13 @@ Pixels RowDecoder::read_all(const ExpectedPixels& expected) {
   for (int pass = 0; pass < passes; ++pass)
     for (int y = pixels.rect.y; y < pixels.rect.bottom(); ++y) read_row(pixels.row(y));
   return pixels;
+}
+
+std::optional<size_t> decode_zstd(std::string_view bytes, std::span<std::byte> plain) {
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  if (!context) throw std::bad_alloc();
+  const size_t count = ZSTD_decompressDCtx(context.get(), plain.data(), plain.size(), bytes.data(), bytes.size());
+  return ZSTD_isError(count) != 0 ? std::nullopt : std::optional(count);
 }
 
 CFile memory_file(std::string_view bytes) {

@@ -2,11 +2,12 @@
 
 #include <cstdio>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "io/pixels.h"
 
-// Compressed pictures, as files of their own or as pieces of a slide. Every call throws on damage that it can see.
+// Compressed pictures, as files of their own or as pieces of a slide. Those that give pixels throw on damage.
 namespace scanstain {
 
 /// What a slide says that one of its pieces holds.
@@ -41,6 +42,9 @@ CFile memory_file(std::string_view bytes);
 std::unique_ptr<RowDecoder> open_png(CFile file, bool wants_indices = false);
 /// With 8 bits.
 std::unique_ptr<RowDecoder> open_jpeg(CFile file);
+
+/// Returns the bytes written; empty if the data is damaged or does not fit.
+std::optional<size_t> decode_zstd(std::string_view bytes, std::span<std::byte> plain);
 
 /// Sequential or lossless JPEG with up to 16 bits, which libjpeg before version 3 cannot read. `tables` is a stream of
 /// tables that the picture leaves out, or empty. Colours are left as they are stored.

@@ -1,9 +1,10 @@
 #include "io/protocol/framing.h"
 
+#include <array>
+
 #include <google/protobuf/io/coded_stream.h>
 
 #include <boost/endian/conversion.hpp>
-
 
 namespace scanstain {
 namespace {

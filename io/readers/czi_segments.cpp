@@ -1,7 +1,5 @@
 #include "io/readers/czi_segments.h"
 
-#include <zstd.h>
-
 #include <cstring>
 
 #include "io/byte_reader.h"
@@ -86,7 +84,7 @@ SubblockBody find_body(const File& file, uint64_t offset) {
 }
 
 /// Zstd1 starts with the size of a header, whose chunk 1 says whether all low bytes precede all high ones.
-void decode_zstd(std::string_view bytes, bool has_header, Pixels& pixels) {
+void decode_zstd_pixels(std::string_view bytes, bool has_header, Pixels& pixels) {
   ByteReader stream(bytes);
   bool is_split = false;
   if (has_header) {
@@ -96,7 +94,7 @@ void decode_zstd(std::string_view bytes, bool has_header, Pixels& pixels) {
   }
   const size_t size = pixels.size_bytes();
   const auto split = std::make_unique_for_overwrite<std::byte[]>(is_split ? size : 0);
-  if (ZSTD_decompress(is_split ? split.get() : pixels.data(), size, stream.rest().data(), stream.rest().size()) != size)
+  if (decode_zstd(stream.rest(), {is_split ? split.get() : pixels.data(), size}) != size)
     throw Error("its zstd data is damaged");
   const auto* halves = reinterpret_cast<const uint8_t*>(split.get());
   auto* words = reinterpret_cast<uint16_t*>(pixels.data());
@@ -112,7 +110,7 @@ Pixels decode_pixels(const File& file, const SubblockBody& body, int compression
     const std::string bytes =
         file.read(body.pixels_offset, std::min(body.pixel_bytes, 4 * pixels.size_bytes() + 65536));
     if (compression == kZstd0 || compression == kZstd1)
-      decode_zstd(bytes, compression == kZstd1, pixels);
+      decode_zstd_pixels(bytes, compression == kZstd1, pixels);
     else if (compression == kJpegXr && bytes.size() == pixels.size_bytes() && !bytes.starts_with("II\xBC"))
       std::memcpy(pixels.data(), bytes.data(), bytes.size());  // czifile knows of writers that mislabel raw pixels
     else if (compression == kJpegXr)

@@ -4,20 +4,23 @@
 
 #include "io/codecs/codecs.h"
 #include "io/codecs/deflate.h"
+#include "io/codecs/lzw.h"
 #include "io/readers/tiff_samples.h"
 
 namespace scanstain {
 namespace {
 
-/// Deflate is decoded here for speed, and because libtiff stops before its checksum and so passes damage as pixels.
-/// libtiff lacks those from kDeepJpeg on, which give whole pictures.
-enum class Codec { kNone, kDeflate, kLibtiff, kDeepJpeg, kJpeg2000, kJpegXr, kPng };
+/// Those before kLibtiff are faster without it; it also stops before deflate's checksum, and so passes damage as
+/// pixels. It lacks those after, which give whole pictures.
+enum class Codec { kNone, kDeflate, kLzw, kZstd, kLibtiff, kDeepJpeg, kJpeg2000, kJpegXr, kPng };
 
 constexpr int kAperioYcbcr = 33003;
 
 Codec codec_for(int code, int bits) {
   if (code == COMPRESSION_NONE) return Codec::kNone;
   if (code == COMPRESSION_ADOBE_DEFLATE || code == COMPRESSION_DEFLATE) return Codec::kDeflate;
+  if (code == COMPRESSION_LZW) return Codec::kLzw;
+  if (code == COMPRESSION_ZSTD) return Codec::kZstd;
   if (code == COMPRESSION_JPEG && bits > 8) return Codec::kDeepJpeg;
   if ((code >= kAperioYcbcr && code <= 33005) || code == COMPRESSION_JP2000) return Codec::kJpeg2000;
   if (code == 22610 || code == 34934) return Codec::kJpegXr;
@@ -40,7 +43,8 @@ class TiffPlane final : public Plane {
     bounds = checked_bounds(tags.field<uint32_t>(TIFFTAG_IMAGEWIDTH), tags.field<uint32_t>(TIFFTAG_IMAGELENGTH));
     read_colours(tags);
     read_grid(tags);
-    if (codec_ == Codec::kDeflate) predictor_ = tags.field<uint16_t>(TIFFTAG_PREDICTOR, PREDICTOR_NONE);
+    if (codec_ > Codec::kNone && codec_ < Codec::kLibtiff)
+      predictor_ = tags.field<uint16_t>(TIFFTAG_PREDICTOR, PREDICTOR_NONE);
     if (codec_ == Codec::kDeepJpeg) jpeg_tables_ = tags.array(TIFFTAG_JPEGTABLES, TIFF_UNDEFINED);
     has_reversed_bits_ = tags.field<uint16_t>(TIFFTAG_FILLORDER) == FILLORDER_LSB2MSB && codec_ < Codec::kLibtiff;
     if (following > 0 && !is_raw_rows()) throw Error("it is truncated: it has fewer pages than it claims");
@@ -159,7 +163,7 @@ class TiffPlane final : public Plane {
         decode_with_libtiff(chunk, to);
         continue;
       }
-      codec_ == Codec::kNone ? read_raw(chunk, skipped, to) : inflate_chunk(chunk, to);
+      codec_ == Codec::kNone ? read_raw(chunk, skipped, to) : decompress(chunk, to);
       samples_.restore(to, row_samples(), chunk_format_.samples, predictor_, tiff_->byte_order == std::endian::big);
     }
     for (int row = 0; samples_.need_widening() && row < rect.height; ++row)
@@ -173,13 +177,16 @@ class TiffPlane final : public Plane {
     if (has_reversed_bits_) TIFFReverseBits(reinterpret_cast<uint8_t*>(to.data()), std::ssize(to));
   }
 
-  void inflate_chunk(size_t chunk, std::span<std::byte> to) const {
+  void decompress(size_t chunk, std::span<std::byte> to) const {
+    const std::string_view bytes = stored_bytes(chunk);
     // The last strip may be as long as the others.
-    const size_t room = row_bytes() * chunk_height_;
+    const size_t room = codec_ == Codec::kLzw ? to.size() : row_bytes() * chunk_height_;
     const auto longer = std::make_unique_for_overwrite<std::byte[]>(room > to.size() ? room : 0);
     const std::span target = room > to.size() ? std::span(longer.get(), room) : to;
-    if (inflate(std::as_bytes(std::span<const char>(stored_bytes(chunk))), target).value_or(0) < to.size())
-      throw Error("it is damaged");
+    const bool is_whole = codec_ == Codec::kLzw    ? decode_lzw(bytes, to)
+                          : codec_ == Codec::kZstd ? decode_zstd(bytes, target) >= to.size()
+                                                   : inflate(std::as_bytes(std::span(bytes)), target) >= to.size();
+    if (!is_whole) throw Error("it is damaged");
     if (room > to.size()) std::memcpy(to.data(), longer.get(), to.size());
   }
 

@@ -4,7 +4,7 @@ import signal
 import subprocess
 
 import pytest
-from conftest import PROGRAM, Result, refusal, run, save, succeed, table_of
+from conftest import PROGRAM, ROOT, Result, refusal, run, save, succeed, table_of
 
 
 @pytest.fixture
@@ -73,6 +73,12 @@ def test_an_interruption_stops_the_archive_and_the_same_command_goes_on(archive,
         assert b"goes on" in job.communicate()[1]
     assert job.returncode == 130
     assert 1 <= succeed(*command[1:]).count("finished before") < 4
+
+
+def test_an_unusable_model_stops_the_run_rather_than_fail_each_slide(archive, tmp_path):
+    message = refusal("stain", archive, "-o", tmp_path / "out", "--model", ROOT / "model/starter/nuclei.model")
+    assert message.count("needs a") == 1
+    assert not list((tmp_path / "out").iterdir())
 
 
 def test_folders_with_no_slides_and_raw_scans_say_so(tmp_path):

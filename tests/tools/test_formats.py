@@ -71,6 +71,17 @@ def test_picture_codecs(codec, dtype, samples, options, tmp_path):
         assert np.abs(error).max() <= (3 if codec == "jpeg" and "compressionargs" not in options else 0)
 
 
+def test_lzw_with_long_runs_full_tables_and_noise(tmp_path):
+    random = np.random.default_rng(2)
+    for levels, longest in [(1, 9), (2, 3), (3, 300), (256, 2), (256, 40)]:
+        runs = np.repeat(random.integers(0, levels, 500_000, np.uint8), random.integers(1, longest, 500_000))
+        pixels = runs[:500_000].reshape(500, 1000)
+        tifffile.imwrite(tmp_path / "a.tif", pixels, compression="lzw", rowsperstrip=333)
+        Image.fromarray(pixels).save(tmp_path / "b.tif", compression="tiff_lzw")
+        assert np.array_equal(pixels_of(tmp_path / "a.tif"), pixels)
+        assert np.array_equal(pixels_of(tmp_path / "b.tif"), pixels)
+
+
 @pytest.mark.parametrize("bits", [1, 4, 10, 12, 14])
 def test_packed_bits(bits, tmp_path):
     pixels = noise((9, 37), np.uint8 if bits < 8 else np.uint16, 2**bits)

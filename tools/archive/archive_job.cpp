@@ -30,10 +30,15 @@ void write_above_scenes(const Path& folder, const std::vector<Outcome>& scenes, 
 
 }  // namespace
 
-ArchiveJob::ArchiveJob(StainChoices choices, Networks& networks, ThreadPool& pool, Progress& progress)
-    : choices_(std::move(choices)), networks_(networks), pool_(pool), progress_(progress) {
+ArchiveJob::ArchiveJob(StainChoices choices, Model stain_model, Model nucleus_model, EngineOptions engine,
+                       Progress& progress)
+    : choices_(std::move(choices)),
+      models_(std::in_place, std::move(stain_model), std::move(nucleus_model)),
+      engine_(std::move(engine)),
+      pool_(engine_.threads),
+      progress_(progress) {
   ReadChoices& reading = choices_.reading;
-  reading.threads = pool.workers();
+  reading.threads = engine_.threads;
   Json statistics;
   if (!choices_.statistics.empty()) {
     const StoredSummary earlier = read_summary(choices_.statistics);
@@ -43,8 +48,8 @@ ArchiveJob::ArchiveJob(StainChoices choices, Networks& networks, ThreadPool& poo
     reading.grey_scale = earlier.grey_scale;
     statistics = read_summary_json(choices_.statistics).at("normalisation");
   }
-  settings_ = json_text({SCANSTAIN_VERSION, networks.stain.model().sha256, networks.nuclei.model().sha256,
-                         reading.channel, reading.pixel_size_um.value_or(0), reading.z ? Json(*reading.z) : Json(),
+  settings_ = json_text({SCANSTAIN_VERSION, models_->first.sha256, models_->second.sha256, reading.channel,
+                         reading.pixel_size_um.value_or(0), reading.z ? Json(*reading.z) : Json(),
                          reading.t.value_or(0), choices_.outlines, choices_.has_labels, statistics});
 }
 
@@ -57,6 +62,7 @@ Outcome ArchiveJob::attempt(Outcome outcome, const std::function<bool()>& work) 
     outcome.failure = error.what();
   }
   if (!outcome.failure.empty()) progress_.advance(0);  // it throws again if that was an interruption
+  if (!models_ && !networks_) throw Error(outcome.failure);
   return outcome;
 }
 
@@ -112,7 +118,9 @@ bool ArchiveJob::stain_scene(const SlideFile& file, int scene, const Path& name,
         text(annotations.left_out, " point(s), line(s) or detection(s) are not counted as regions."));
   if (!regions && !choices_.regions.empty())
     input.slide->add_notice(text(choices_.regions.string(), " has no regions for this slide."));
-  stain_file(input, std::move(results), networks_, folder, pool_, progress_, given_);
+  if (auto models = std::exchange(models_, std::nullopt))
+    networks_.emplace(std::move(models->first), std::move(models->second), engine_, progress_);
+  stain_file(input, std::move(results), *networks_, folder, pool_, progress_, given_);
   return false;
 }
 

@@ -14,10 +14,11 @@ struct StainChoices {
   Path statistics;  ///< An earlier summary.json.
 };
 
-/// Stains files one after another with the same networks. A failure is an outcome; only an interruption is thrown.
+/// Stains files one after another with the same networks. A slide's failure is an outcome; an interruption, or a
+/// failure of the networks, is thrown.
 class ArchiveJob {
  public:
-  ArchiveJob(StainChoices choices, Networks& networks, ThreadPool& pool, Progress& progress);
+  ArchiveJob(StainChoices choices, Model stain_model, Model nucleus_model, EngineOptions engine, Progress& progress);
 
   /// Several scenes get a folder each within `folder`, under a summary of them all. `name` is the slide's within a
   /// folder of regions. With `skips_finished`, results of the same file and settings are left as they are.
@@ -31,9 +32,11 @@ class ArchiveJob {
 
   StainChoices choices_;
   std::optional<Normalisation> given_;
-  std::string settings_;  // all that the results depend on, but the slide and its regions
-  Networks& networks_;
-  ThreadPool& pool_;
+  std::string settings_;                           // all that the results depend on, but the slide and its regions
+  std::optional<std::pair<Model, Model>> models_;  // until the first slide needs the networks
+  std::optional<Networks> networks_;
+  const EngineOptions engine_;
+  ThreadPool pool_;
   Progress& progress_;
 };
 

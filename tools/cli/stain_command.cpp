@@ -89,9 +89,8 @@ void stain(StainArguments arguments) {
   if (arguments.only_lists) return print_list(arguments);
   arguments.choices.outlines = arguments.outlines.value_or(Outlines::kAuto);
   ConsoleProgress progress(arguments.quiet);
-  Networks networks(arguments.models.load_stain(), arguments.models.load_nuclei(), arguments.engine, progress);
-  ThreadPool pool(arguments.engine.threads);
-  ArchiveJob job(arguments.choices, networks, pool, progress);
+  ArchiveJob job(arguments.choices, arguments.models.load_stain(), arguments.models.load_nuclei(), arguments.engine,
+                 progress);
   (arguments.is_archive() ? stain_archive : stain_one)(arguments, job, progress);
 }
 

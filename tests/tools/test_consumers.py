@@ -7,14 +7,14 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-import ome_types
 import pytest
-import scimap
 import tifffile
-import zarr
 from conftest import Result, save, shared, succeed, table_of
-from czi_writer import JPEG_XR, Subblock, comb, metadata, write_czi
 from shapely.geometry import shape
+
+scimap, ome_types, zarr = map(pytest.importorskip, ["scimap", "ome_types", "zarr"])
+
+from czi_writer import JPEG_XR, Subblock, comb, metadata, write_czi  # noqa: E402
 
 CORNER = np.s_[-2000:, -2000:]
 
