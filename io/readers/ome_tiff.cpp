@@ -216,16 +216,18 @@ bool has_overview_name(const pugi::xml_node& image) {
   return std::regex_search(given.substr(given.size() - std::min<size_t>(given.size(), 64)), name);
 }
 
-/// Unless it writes SubIFDs, it keeps a pyramid's levels as images too, with no pixel size or one to match. Returns the
-/// pixel size that `small` then has.
-std::optional<double> size_as_level_um(const pugi::xml_node& small, const pugi::xml_node& large, double large_um) {
+/// Unless it writes SubIFDs, it keeps a pyramid's levels as images too. They have no pixel size, one to match or, under
+/// names such as "slide.czi #2", the full image's. Returns the pixel size that `image` has if it is such a level.
+std::optional<double> size_as_level_um(const pugi::xml_node& image, const pugi::xml_node& previous, double previous_um) {
+  const pugi::xml_node small = child(image, "Pixels"), large = child(previous, "Pixels");
+  const auto stated_um = physical_size_um(small, "PhysicalSizeX");
+  const bool is_numbered = std::string_view(image.attribute("Name").value()).find(" #") != std::string_view::npos;
   for (const double factor : {2, 3, 4}) {
-    const double level_um = factor * large_um;
-    if (std::abs(size_of(large, 'X') / factor - size_of(small, 'X')) < 1.5 &&
-        std::abs(size_of(large, 'Y') / factor - size_of(small, 'Y')) < 1.5 &&
-        size_of(small, 'C') == size_of(large, 'C') &&
-        std::abs(physical_size_um(small, "PhysicalSizeX").value_or(level_um) / level_um - 1) < 0.02)
-      return level_um;
+    const bool has_its_size = std::abs(size_of(large, 'X') / factor - size_of(small, 'X')) < 1.5 &&
+                              std::abs(size_of(large, 'Y') / factor - size_of(small, 'Y')) < 1.5;
+    if (has_its_size && size_of(small, 'C') == size_of(large, 'C') &&
+        (is_numbered || !stated_um || std::abs(*stated_um / (factor * previous_um) - 1) < 0.02))
+      return factor * previous_um;
   }
   return std::nullopt;
 }
@@ -245,7 +247,7 @@ SlideFile list_scenes(const std::shared_ptr<OmeSet>& set, const Path& main_file,
     SceneEntry scene{image.attribute("Name").value(), size_of(pixels, 'X'), size_of(pixels, 'Y'),
                      [=] { return describe(set, image, first_directory, level); }};
     const auto level_um =
-        previous_um ? size_as_level_um(pixels, child(images[i - 1], "Pixels"), *previous_um) : std::nullopt;
+        previous_um ? size_as_level_um(image, images[i - 1], *previous_um) : std::nullopt;
     previous_um = level_um ? level_um : physical_size_um(pixels, "PhysicalSizeX");
     if (level_um || has_overview_name(image) || !child(pixels, "MetadataOnly").empty())
       scene.role = SceneEntry::Role::kOverview;

@@ -160,6 +160,7 @@ def test_series_get_results_but_labels_and_smaller_copies_do_not(nuclear, tmp_pa
         file.write(nuclear[:400:2, :400:2], subfiletype=1, tile=(128, 128))
         file.write(nuclear[:400:2, :400:2], metadata={"PhysicalSizeX": 2})
         file.write(nuclear[400:600, 500:700], metadata={"PhysicalSizeX": 1})
+        file.write(nuclear[400:598:3, 500:698:3], metadata={"PhysicalSizeX": 1, "Name": "a.czi #5"})
     succeed("stain", tmp_path / "a.ome.tif", "-o", tmp_path)
     assert [row["scene"] for row in table_of(tmp_path / "cohort.csv")] == ["1", "3"]
     assert np.array_equal(tifffile.imread(tmp_path / "scene-3/stain.ome.tif")[0], nuclear[400:600, 500:700])
