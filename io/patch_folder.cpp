@@ -5,6 +5,7 @@
 #include "common/json.h"
 #include "io/codecs/codecs.h"
 #include "io/readers/slide_file.h"
+#include "io/text_lines.h"
 
 namespace scanstain {
 namespace {
@@ -52,13 +53,10 @@ std::optional<Path> find_patch_folder(const Path& path, const char* subset) {
 }
 
 std::vector<Path> list_patches(const Path& folder) {
-  std::istringstream index(read_small_file(folder / "index.txt", kMostIndexBytes));
   std::vector<Path> descriptions;
-  for (std::string line; std::getline(index, line);) {
-    const size_t first = line.find_first_not_of(" \t\r", line.starts_with("\xEF\xBB\xBF") ? 3 : 0);
-    if (first != std::string::npos)
-      descriptions.push_back(folder / line.substr(first, line.find_last_not_of(" \t\r") + 1 - first));
-  }
+  for (const std::string& line : read_lines(folder / "index.txt", kMostIndexBytes))
+    if (const size_t first = line.find_first_not_of(" \t"); first != std::string::npos)
+      descriptions.push_back(folder / line.substr(first, line.find_last_not_of(" \t") + 1 - first));
   if (descriptions.empty()) throw Error((folder / "index.txt").string(), " lists no patches");
   return descriptions;
 }

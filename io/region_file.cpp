@@ -60,6 +60,9 @@ void add_geometry(const Json& geometry, Region& region) {
     for (const Json& polygon : list_in(member(geometry, "coordinates"))) add_polygon(polygon, region);
   } else if (type == "GeometryCollection") {
     for (const Json& part : list_in(member(geometry, "geometries"))) add_geometry(part, region);
+  } else if (!geometry.is_null() && type != "Point" && type != "MultiPoint" && type != "LineString" &&
+             type != "MultiLineString") {
+    throw Error("the type '", words_in(type), "' is not one of GeoJSON's, such as Polygon");
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "common/error.h"
 #include "common/letter_case.h"
+#include "io/text_lines.h"
 
 namespace scanstain {
 namespace {
@@ -38,14 +39,10 @@ std::string value_in(const std::string& words, const std::string& place) {
 }  // namespace
 
 std::vector<Setting> read_settings_file(const Path& path, const std::vector<std::string>& known_keys) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  std::string contents = read_small_file(path, kLargestFileBytes);
-  if (contents.find('\0') != std::string::npos) throw Error(path.string(), " is not UTF-8 text; save it as that");
-  if (contents.starts_with(kByteOrderMark)) contents.erase(0, kByteOrderMark.size());
-  std::istringstream lines(contents);
   std::vector<Setting> settings;
-  int number = 1;
-  for (std::string line; std::getline(lines, line); ++number) {
+  int number = 0;
+  for (std::string& line : read_lines(path, kLargestFileBytes)) {
+    ++number;
     boost::trim(line);
     if (line.empty() || std::string_view("#;[").find(line.front()) != std::string_view::npos) continue;
     const std::string place = text(path.string(), ", line ", number);

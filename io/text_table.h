@@ -17,7 +17,8 @@ class TextTable {
   int row_count() const { return static_cast<int>(rows_.size()); }
   /// `column` counts within `columns`.
   const std::string& cell(int row, int column) const { return rows_[row].cells[column]; }
-  /// With a decimal point or comma. Throws if it is no finite number.
+  /// With a decimal point or comma. Throws if it is no finite number, or if the table leaves in doubt whether its mark
+  /// is for thousands.
   double number(int row, int column) const;
 
  private:
@@ -29,6 +30,8 @@ class TextTable {
   Path path_;
   std::vector<std::string> columns_;
   std::vector<Row> rows_;
+  bool has_decimal_point_ = false, has_decimal_comma_ = false;  // beyond doubt, in some cell
+  bool is_semicolon_separated_ = false;
 };
 
 }  // namespace scanstain

@@ -218,7 +218,8 @@ bool has_overview_name(const pugi::xml_node& image) {
 
 /// Unless it writes SubIFDs, it keeps a pyramid's levels as images too. They have no pixel size, one to match or, under
 /// names such as "slide.czi #2", the full image's. Returns the pixel size that `image` has if it is such a level.
-std::optional<double> size_as_level_um(const pugi::xml_node& image, const pugi::xml_node& previous, double previous_um) {
+std::optional<double> size_as_level_um(const pugi::xml_node& image, const pugi::xml_node& previous,
+                                       double previous_um) {
   const pugi::xml_node small = child(image, "Pixels"), large = child(previous, "Pixels");
   const auto stated_um = physical_size_um(small, "PhysicalSizeX");
   const bool is_numbered = std::string_view(image.attribute("Name").value()).find(" #") != std::string_view::npos;
@@ -246,8 +247,7 @@ SlideFile list_scenes(const std::shared_ptr<OmeSet>& set, const Path& main_file,
     all_files.insert(files.begin(), files.end());
     SceneEntry scene{image.attribute("Name").value(), size_of(pixels, 'X'), size_of(pixels, 'Y'),
                      [=] { return describe(set, image, first_directory, level); }};
-    const auto level_um =
-        previous_um ? size_as_level_um(image, images[i - 1], *previous_um) : std::nullopt;
+    const auto level_um = previous_um ? size_as_level_um(image, images[i - 1], *previous_um) : std::nullopt;
     previous_um = level_um ? level_um : physical_size_um(pixels, "PhysicalSizeX");
     if (level_um || has_overview_name(image) || !child(pixels, "MetadataOnly").empty())
       scene.role = SceneEntry::Role::kOverview;

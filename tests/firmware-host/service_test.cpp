@@ -94,6 +94,11 @@ TEST_CASE("a table reads alike however it was saved", "[service]") {
        {"region,x (mm),z\nA1,1.5,\nB2,-2,0\n", "\xEF\xBB\xBFX (MM);Region\r\n1,5;A1\r\n;\r\n-2;B2",
         "My scan, 2027\n\n\"region\"\t x(mm)\n\"A1\"\t+1.5\n\nB2\t-2e0\n", "region,x (mm)\nA1,\"1,5\"\nB2,-2"})
     CHECK(read(saved) == "A1=1.5 B2=-2 ");
+  CHECK(read("region;x (mm)\rA1;1,500\rB2;-2\r") == "A1=1.5 B2=-2 ");
+  CHECK(read("region\tx (mm)\nA1\t1,500\nB2\t0,25") == "A1=1.5 B2=0.25 ");
+  for (const char* saved :
+       {"region,x (mm)\nA1,\"1,500\"\nB2,987", "region;x (mm)\nA1;1.500\nB2;9,5", "region;x (mm)\nA1;1,500\nB2;9.5"})
+    CHECK_THROWS_WITH(read(saved), MENTIONS("decimals or thousands"));
   CHECK_THROWS_WITH(read("region,x (mm)\nA1,1,5\n"), MENTIONS("line 2, has more cells"));
   CHECK_THROWS_WITH(read("region,x (mm)\n\nA1,nan\n"), MENTIONS("line 3: 'nan'"));
   CHECK_THROWS_WITH(read("region,x (um)\nA1,1\n"), MENTIONS("'x (mm)'"));

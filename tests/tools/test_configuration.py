@@ -14,6 +14,7 @@ from service_process import ServiceProcess
     "saved",
     [
         "keep-free = 999999.5\nprecision = fp32\ntrust = keys\n",
+        "# Saved on an old Mac\rkeep-free = 999999.5\rprecision = fp32\r",
         "\ufeff[Lab 2]\r\n\r\n  Keep_Free=999999,5   # the archive\r\n"
         "--PRECISION = 'FP32'\r\ntrust=keys\r\ntrust = \"keys\"",
     ],

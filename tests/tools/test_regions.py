@@ -90,8 +90,9 @@ def test_each_slide_of_an_archive_has_its_own(nuclear, tmp_path):
         (json.dumps([feature(Point(1, 2))]), "no annotation with an area"),
         (json.dumps(feature(box(5000, 0, 6000, 9))), "outside the slide"),
         ('{"type": "Polygon", "coordinates": [[[0, 0], [1, "a"], [2, 2]]]}', "feature 1, a position"),
+        (json.dumps([feature(SLIDE), {"type": "polygon"}]), "feature 2, the type 'polygon'"),
     ],
-    ids=["csv", "deep", "points", "elsewhere", "text"],
+    ids=["csv", "deep", "points", "elsewhere", "text", "type"],
 )
 def test_unusable_files_name_the_cause(text, cause, slide, tmp_path):
     (tmp_path / "a.geojson").write_text(text)
