@@ -25,7 +25,7 @@ Image16 read_png(const Path& path) {
   const std::unique_ptr<RowDecoder> png = open_png(memory_file(bytes), true);
   check_picture(png->format.type == SampleType::kUint8, png->width, png->height);
   Image16 image({0, 0, png->width, png->height});
-  png->read_all({image.rect, png->format}).paste_into(image, 0);
+  png->read_all({image.rect, png->format}).paste_into(std::span(&image, 1), 0);
   return image;
 }
 

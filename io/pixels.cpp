@@ -52,9 +52,14 @@ void copy_row(const Sample* in, ptrdiff_t stride, const uint8_t* valid, int coun
   }
 }
 
-/// Colour slides spend much of their reading here, and a fixed stride lets the loop vectorise.
-SCANSTAIN_VECTORISED void copy_every_third(const uint8_t* in, ptrdiff_t count, uint16_t* out) {
-  for (ptrdiff_t x = 0; x < count; ++x) out[x] = in[3 * x];
+/// Colour slides spend much of their reading here, and one pass with a fixed stride vectorises.
+SCANSTAIN_VECTORISED void split_colours(const uint8_t* __restrict in, ptrdiff_t count, uint16_t* __restrict red,
+                                        uint16_t* __restrict green, uint16_t* __restrict blue) {
+  for (ptrdiff_t x = 0; x < count; ++x) {
+    red[x] = in[3 * x];
+    green[x] = in[3 * x + 1];
+    blue[x] = in[3 * x + 2];
+  }
 }
 
 template <class Sample>
@@ -113,26 +118,26 @@ void Pixels::convert_from_ycbcr(int bits) {
 }
 
 template <class Value>
-void Pixels::paste_into(Image<Value>& image, int sample) const {
-  const Rect shared = rect.intersection(image.rect);
+void Pixels::paste_into(std::span<Image<Value>> images, int first_sample) const {
+  const Rect shared = rect.intersection(images.front().rect);
   if (shared.empty()) return;
   with_type(format.type, [&](auto zero) {
     using Sample = decltype(zero);
     for (int y = shared.y; y < shared.bottom(); ++y) {
-      const Sample* in = reinterpret_cast<const Sample*>(at(shared.x, y)) + sample;
+      const Sample* in = reinterpret_cast<const Sample*>(at(shared.x, y)) + first_sample;
       const uint8_t* mask = valid.pixels.empty() ? nullptr : &valid.at(shared.x, y);
-      Value* out = &image.at(shared.x, y);
+      const auto out = [&](size_t image) { return &images[image].at(shared.x, y); };
       if constexpr (std::is_same_v<Sample, uint8_t> && std::is_same_v<Value, uint16_t>) {
-        if (format.samples == 3 && mask == nullptr) {
-          copy_every_third(in, shared.width, out);
+        if (format.samples == 3 && images.size() == 3 && mask == nullptr) {
+          split_colours(in, shared.width, out(0), out(1), out(2));
           continue;
         }
       }
-      copy_row(in, format.samples, mask, shared.width, out);
+      for (size_t i = 0; i < images.size(); ++i) copy_row(in + i, format.samples, mask, shared.width, out(i));
     }
   });
 }
-template void Pixels::paste_into(Image16&, int) const;
-template void Pixels::paste_into(Image<double>&, int) const;
+template void Pixels::paste_into(std::span<Image16>, int) const;
+template void Pixels::paste_into(std::span<Image<double>>, int) const;
 
 }  // namespace scanstain

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "common/image.h"
 
@@ -46,10 +47,10 @@ class Pixels {
   void swap_red_and_blue();
   /// From the full-range YCbCr of JPEG, with `bits` a sample. The type must be uint8 or uint16.
   void convert_from_ycbcr(int bits);
-  /// Copies one sample of the valid pixels that both cover. Values that are not finite become 0. `Value` is double or,
-  /// for the types that fit, uint16_t.
+  /// Copies successive samples of the valid pixels to images that share a rectangle. Values that are not finite become
+  /// 0. `Value` is double or, for the types that fit, uint16_t.
   template <class Value>
-  void paste_into(Image<Value>& image, int sample) const;
+  void paste_into(std::span<Image<Value>> images, int first_sample) const;
 
   Rect rect;
   PixelFormat format;

@@ -35,11 +35,9 @@ std::vector<Image<Value>> PlaneReader::read(const Rect& region, int first_sample
   for (int i = 0; i < count; ++i) images.emplace_back(region);
   if (plane_->has_samples_apart) {
     for (int i = 0; i < count; ++i)
-      visit_parts(region, first_sample + i, [&](const Pixels& part) { part.paste_into(images[i], 0); });
+      visit_parts(region, first_sample + i, [&](const Pixels& part) { part.paste_into(std::span(&images[i], 1), 0); });
   } else {
-    visit_parts(region, 0, [&](const Pixels& part) {
-      for (int i = 0; i < count; ++i) part.paste_into(images[i], first_sample + i);
-    });
+    visit_parts(region, 0, [&](const Pixels& part) { part.paste_into(std::span(images), first_sample); });
   }
   return images;
 }

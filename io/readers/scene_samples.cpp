@@ -41,7 +41,7 @@ double variation(const Image<double>& image) {
 
 ColourSample sample_colours(const Scene& scene, const Scene::Channel& channel) {
   constexpr size_t kStepPx = 7;
-  constexpr double kBrightShare = 0.4, kNearlyAll = 0.9, kGreyTolerance = 0.03;
+  constexpr double kBrightShare = 0.4, kFootShare = 0.25, kNearlyAll = 0.9, kGreyTolerance = 0.03;
   std::vector<double> brightness;
   std::array<double, 3> light{};
   double tint = 0;
@@ -50,6 +50,10 @@ ColourSample sample_colours(const Scene& scene, const Scene::Channel& channel) {
     PlaneReader reader(first_plane(scene, channel.stored));
     for (const Rect& square : spread_squares(scene.info().bounds(), 256, 6)) {
       const auto samples = reader.read<double>(square, count == 3 ? 0 : channel.first_sample, count);
+      const auto is_black = [](const Image<double>& image) {
+        return std::count(image.pixels.begin(), image.pixels.end(), 0) == std::ssize(image.pixels);
+      };
+      if (std::all_of(samples.begin(), samples.end(), is_black)) continue;  // nothing was scanned here
       for (size_t i = 0; i < square.area(); i += kStepPx) {
         double sum = 0;
         for (int colour = 0; colour < count; ++colour) {
@@ -57,13 +61,15 @@ ColourSample sample_colours(const Scene& scene, const Scene::Channel& channel) {
           light[colour] += samples[colour].pixels[i];
           tint += std::abs(samples[colour].pixels[i] - samples[0].pixels[i]);
         }
-        if (sum != 0) brightness.push_back(sum / count);  // 0 is where nothing was scanned
+        brightness.push_back(sum / count);
       }
     }
   });
   if (brightness.empty()) return {false, 0};
-  const double white = channel.format.type == SampleType::kUint8 ? UINT8_MAX : ranked(brightness, 0.999);
-  ColourSample sample{ranked(brightness, 0.5) > kBrightShare * white};
+  // A camera's offset can make a dark background look bright, but it then still lies at the foot of the range.
+  const double low = ranked(brightness, 0.001), median = ranked(brightness, 0.5), high = ranked(brightness, 0.999);
+  const double white = channel.format.type == SampleType::kUint8 ? UINT8_MAX : high;
+  ColourSample sample{median > kBrightShare * white && median - low >= kFootShare * (high - low)};
   const double all = light[0] + light[1] + light[2];
   const auto* brightest = std::max_element(light.begin(), light.end());
   if (*brightest >= kNearlyAll * all) sample.only_colour = brightest - light.begin();

@@ -3,6 +3,7 @@
 #include <tiff.h>
 
 #include <bit>
+#include <cstring>
 
 #include "common/error.h"
 
@@ -32,10 +33,27 @@ Word swapped(Word word) {
   return word;
 }
 
+/// A running sum, eight bytes at a time: one multiplication adds up their four pairs.
+void add_up_bytes(uint8_t* row, size_t count) {
+  constexpr uint64_t kLanes = 0x0001000100010001, kLowBytes = 0xFF * kLanes;
+  uint64_t before = 0;
+  size_t done = 0;
+  for (uint64_t word = 0; done + sizeof word <= count; done += sizeof word) {
+    std::memcpy(&word, row + done, sizeof word);
+    const uint64_t seconds = word >> 8 & kLowBytes, pairs = (word & kLowBytes) + seconds;
+    const uint64_t sums = (pairs + (before & 0xFF)) * kLanes;
+    before += pairs * kLanes >> 48;
+    word = ((sums - seconds) & kLowBytes) | (sums & kLowBytes) << 8;
+    std::memcpy(row + done, &word, sizeof word);
+  }
+  for (; done < count; ++done) row[done] = before += row[done];
+}
+
 template <class Word>
 void restore_row(std::byte* bytes, size_t count, size_t stride, bool swaps, bool adds_up) {
   auto* row = reinterpret_cast<Word*>(bytes);
   if (swaps) std::transform(row, row + count, row, swapped<Word>);
+  if (sizeof(Word) == 1 && stride == 1 && adds_up) return add_up_bytes(reinterpret_cast<uint8_t*>(bytes), count);
   for (size_t first = 0; adds_up && first < stride; ++first) {
     Word sum = 0;
 #pragma GCC unroll 8

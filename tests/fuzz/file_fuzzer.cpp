@@ -1,5 +1,7 @@
 // libFuzzer on the readers of users' files. The corpus folder, which is the last argument, is named after the parser.
 #include "io/codecs/codecs.h"
+#include "io/codecs/lzw.h"
+#include "io/readers/scene_samples.h"
 #include "io/region_file.h"
 #include "io/settings_file.h"
 #include "io/slide_input.h"
@@ -19,6 +21,7 @@ void read_slide(const Path& path) {
     const Rect bounds = scene.info().bounds();
     const bool is_small = bounds.area() * scene.focal_planes() < 1 << 16;
     if (is_small) choose_plane(scene, 0, {.threads = 1});
+    if (is_small && scene.channels().front().format.is_colour) sample_colours(scene, scene.channels().front());
     SceneSlide slide(scene, {scene.focal_planes() - 1, scene.time_points() - 1}, 1);
     for (int channel = 0; channel < std::min<int>(kMostTried, static_cast<int>(scene.channels().size())); ++channel) {
       if (!is_small) slide.fix_grey_scale(channel, {});
@@ -41,6 +44,11 @@ void parse(std::string_view bytes) {
   static const ScratchFolder folder;
   const Path path = folder / (parser == "ome" ? "fuzzed.companion.ome" : "fuzzed");
   if (parser == "regions") return read_regions_of(bytes);
+  if (parser == "lzw") {
+    std::vector<std::byte> plain(1 + bytes.size() * (bytes.size() % 7));
+    decode_lzw(bytes, plain);
+    return;
+  }
   if (parser == "deep-jpeg") {
     decode_deep_jpeg({}, bytes, {{0, 0, 24, 24}, {SampleType::kUint16, bytes.size() % 2 == 0 ? 1 : 3}});
     return;

@@ -33,6 +33,8 @@ def write_tiffs(folder):
         "raw": (GREY, {"byteorder": ">", "rowsperstrip": 7}),
         "tiled": (GREY, {"tile": (16, 16), "compression": "zlib", "predictor": True, "bigtiff": True}),
         "float": (GREY.astype("f4"), {"compression": "zlib", "predictor": True}),
+        "lzw": (GREY, {"compression": "lzw", "predictor": True, "rowsperstrip": 16}),
+        "zstd": (GREY, {"compression": "zstd", "rowsperstrip": 16}),
         "half": (GREY[:4].astype("f2"), {}),
         "bits": (GREY > 0, {}),
         "apart": (COLOUR.transpose(2, 0, 1), {"photometric": "rgb", "planarconfig": "separate", "compression": "lzw"}),
@@ -89,6 +91,9 @@ WRITERS = {
     "tiff": write_tiffs,
     "ome": write_ome,
     "deep-jpeg": write_deep_jpegs,
+    "lzw": lambda folder: (folder / "a").write_bytes(
+        imagecodecs.lzw_encode(np.random.default_rng(1).integers(0, 9, 16000, np.uint8).tobytes())
+    ),
     "regions": write_regions,
     "table": lambda folder: (folder / "a").write_text('Title\n\n"Region";X (mm)\nA1;"1,5"\r\nB;-2e3\n'),
     "settings": lambda folder: (folder / "a").write_text("\ufeff[a]\nPort = 1 # b\r\npixel_size='0,5'\n"),

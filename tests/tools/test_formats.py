@@ -263,6 +263,9 @@ def test_fluorescence_saved_in_colour_is_stained_and_brightfield_is_not(nuclear,
     tinted.putpalette([level for index in range(256) for level in (0, 0, 255 - index)])
     tinted.save(path)
     assert Result(path, tmp_path, "--pixel-size", 1).rows == expected
+    for pixels in (np.where(grey > 40, 110 + grey // 2, 0).astype(np.uint8), grey.astype(np.uint16) + 2000):
+        imagecodecs.imwrite(path, np.dstack([pixels] * 3))
+        assert Result(path, tmp_path, "--pixel-size", 1).counts["total"] > len(expected) / 2
     stained_purple = 255 - np.dstack([grey // 2, grey, grey // 3])
     for name, pixels in [("a.jpg", stained_purple), ("a.tif", stained_purple.astype(np.uint16) * 16)]:
         imagecodecs.imwrite(tmp_path / name, pixels)
