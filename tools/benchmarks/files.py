@@ -61,7 +61,7 @@ def compare_reading(label: str, path: Path, peer: Callable[[], object], pixels: 
 
 def time_tiffs(pixels: Any, scratch: Path) -> None:
     grey = np.minimum(np.maximum(pixels, 430) - 430 >> 4, 255).astype(np.uint8)  # with the background at 0
-    colour = 255 - np.dstack([grey[::2, ::2]] * 3) // np.uint8([2, 1, 3])
+    colour = 255 - np.dstack([grey[::2, ::2]] * 3) // np.array([2, 1, 3], np.uint8)
     path = scratch / "a.tif"
     for image, codecs in [(pixels, ["zlib", "zstd", "lzw"]), (grey, ["zlib", "lzw"]), (colour, ["jpeg", "jpeg2000"])]:
         out = np.ones_like(image)
