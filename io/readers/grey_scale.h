@@ -30,7 +30,7 @@ class ValueSurvey {
   double ranked(int64_t rank, bool rounds_up) const;
 
   std::vector<int64_t> counts_ = std::vector<int64_t>(1 << 16);  // of values other than 0
-  double least_ = INFINITY, most_ = -INFINITY;
+  double least_ = HUGE_VAL, most_ = -HUGE_VAL;
   bool are_whole_ = true;
 };
 

@@ -65,11 +65,12 @@ SlideFile open_picture(const Path& path, const SharedFile& file, bool is_png) {
   if (plane->bounds.area() / kMostPixelsAByte > file->size_bytes())
     throw Error("it is truncated: it claims ", picture->width, " x ", picture->height, " pixels in ",
                 file->size_bytes(), " bytes");
-  return single_scene(is_png ? "PNG" : "JPEG", {.info = {.width = picture->width,
-                                                         .height = picture->height,
-                                                         .pixel_size_um = microscopic(picture->pixel_width_um),
-                                                         .pixel_height_um = microscopic(picture->pixel_height_um)},
-                                                .plane = [plane](int, int, int) { return plane; }});
+  return single_scene(is_png ? "PNG" : "JPEG",
+                      {.info = {.width = picture->width,
+                                .height = picture->height,
+                                .pixel_size_um = microscopic(picture->pixel_width_um),
+                                .pixel_height_um = microscopic(picture->pixel_height_um)},
+                       .plane = [plane](int, int, int) { return std::shared_ptr<const Plane>(plane); }});
 }
 
 }  // namespace scanstain

@@ -20,6 +20,7 @@ void add_flash_command(CLI::App& app);
 void add_replay_command(CLI::App& app);
 void add_calibrate_command(CLI::App& app);
 void add_segment_command(CLI::App& app);
+void add_sections_command(CLI::App& app);
 void add_info_command(CLI::App& app);
 void add_train_command(CLI::App& app);
 void add_evaluate_command(CLI::App& app);

@@ -22,10 +22,10 @@ int run(int argc, char** argv) {
   app.set_version_flag("--version", "scanstain " SCANSTAIN_VERSION);
   app.require_subcommand(1);
   app.footer("Example: scanstain stain slide.ome.tif -o results");
-  for (const auto add :
-       {add_stain_command, add_cohort_command, add_serve_command, add_status_command, add_flash_command,
-        add_replay_command, add_calibrate_command, add_segment_command, add_info_command, add_convert_command,
-        add_train_command, add_evaluate_command, add_model_command, add_bench_command, add_synth_command})
+  for (const auto add : {add_stain_command, add_cohort_command, add_serve_command, add_status_command,
+                         add_flash_command, add_replay_command, add_calibrate_command, add_segment_command,
+                         add_sections_command, add_info_command, add_convert_command, add_train_command,
+                         add_evaluate_command, add_model_command, add_bench_command, add_synth_command})
     add(app);
   CLI11_PARSE(app, argc, argv);
   if (!std::cout.flush()) throw Error("cannot write to standard output");
