@@ -16,7 +16,8 @@ add_library(io
   codecs/codecs.cpp codecs/deep_jpeg.cpp codecs/deflate.cpp codecs/jpeg.cpp codecs/jpeg_2000.cpp codecs/jpeg_xr.cpp
   codecs/lzw.cpp codecs/png.cpp codecs/sheltered.cpp
   readers/czi_segments.cpp readers/czi_slide.cpp readers/grey_scale.cpp readers/imagej.cpp readers/metadata.cpp
-  readers/ome_tiff.cpp readers/picture_file.cpp readers/plane.cpp readers/plane_reader.cpp readers/scene.cpp
+  readers/ome_set.cpp readers/ome_tiff.cpp
+  readers/picture_file.cpp readers/plane.cpp readers/plane_reader.cpp readers/scene.cpp
   readers/scene_samples.cpp readers/scene_slide.cpp readers/slide_file.cpp readers/tiff_file.cpp readers/tiff_plane.cpp
   readers/tiff_samples.cpp readers/tiff_slide.cpp)
 target_include_directories(io SYSTEM PRIVATE ${JXR_INCLUDE_DIR} ${OPENJPEG_INCLUDE_DIR})

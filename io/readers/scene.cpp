@@ -66,6 +66,7 @@ Scene::Scene(const SlideFile& file, int index) : path_(file.path) {
                   time_points(), " time points; the limits are ", kMaxChannels, " channels and ", kMaxPlanes,
                   " planes in all");
     list_channels();
+    plane(stored_.stored_channels - 1, focal_planes() - 1, time_points() - 1);  // so that a cut stack shows now
   });
 }
 

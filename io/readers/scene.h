@@ -19,7 +19,7 @@ class Scene {
     bool is_alpha() const { return format.has_alpha && first_sample == format.samples - 1; }
   };
 
-  /// Throws if there is no such scene, or if the first plane of a channel is unsupported or cut short.
+  /// Throws if there is no such scene, or if its last plane or the first of a channel is unsupported or cut short.
   Scene(const SlideFile& file, int index);
 
   const Path& path() const { return path_; }

@@ -1,7 +1,7 @@
 #include "io/readers/slide_file.h"
 
 #include <array>
-#include <set>
+#include <map>
 
 #include "common/letter_case.h"
 
@@ -38,19 +38,20 @@ bool has_slide_name(const Path& path) {
          std::count(kExtensions.begin(), kExtensions.end(), lower_case(path.extension())) > 0;
 }
 
-std::vector<Path> without_parts(std::vector<Path> paths) {
-  std::set<Path> given, taken;
-  for (const Path& path : paths) given.insert(fs::weakly_canonical(path));
-  std::erase_if(paths, [&](const Path& path) {
-    const Path own = fs::weakly_canonical(path);
+std::vector<Path> without_parts(const std::vector<Path>& paths) {
+  std::vector<Path> kept;
+  std::map<Path, size_t> places;  // by the file that stands for the slide
+  for (const Path& path : paths) {
+    Path main_file = path;
     try {
-      const Path main_file = fs::weakly_canonical(open_slide_file(path).files.front());
-      if (main_file != own && given.contains(main_file)) return true;
+      if (const Path first = open_slide_file(path).files.front(); fs::exists(first)) main_file = first;
     } catch (const Error&) {  // whoever reads it will say why
     }
-    return !taken.insert(own).second;
-  });
-  return paths;
+    const auto [place, is_new] = places.try_emplace(fs::weakly_canonical(main_file), kept.size());
+    if (is_new) kept.push_back(path);
+    if (fs::weakly_canonical(kept[place->second]) != fs::weakly_canonical(path)) kept[place->second] = main_file;
+  }
+  return kept;
 }
 
 std::string slide_stem(const Path& path) {

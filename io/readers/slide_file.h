@@ -48,8 +48,8 @@ struct SlideFile {
 SlideFile open_slide_file(const Path& path, int level = 0);
 /// Whether a file in a folder should be taken for a slide.
 bool has_slide_name(const Path& path);
-/// Leaves out each file whose slide another of them stands for. Files that cannot be opened stay.
-std::vector<Path> without_parts(std::vector<Path> paths);
+/// Each slide once: several files of one become the file that stands for them. Files that cannot be opened stay.
+std::vector<Path> without_parts(const std::vector<Path>& paths);
 /// The file's name without its one or two extensions.
 std::string slide_stem(const Path& path);
 /// A file's size and time of change, or empty if it is absent.

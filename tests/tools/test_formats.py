@@ -174,6 +174,7 @@ def test_several_files_are_one_slide(xml_in, nuclear, tmp_path):
         assert np.array_equal(pixels_of(path), planes)
     succeed("stain", tmp_path, "-o", tmp_path / "out")
     assert [row["channel"] for row in table_of(tmp_path / "out/cohort.csv")] == ["405"]
+    assert len(succeed("stain", "--list", *tmp_path.glob("*.tif"), "-o", tmp_path / "out").splitlines()) == 1
     (tmp_path / "c1.ome.tif").unlink()
     assert "c1.ome.tif is missing" in refusal("info", tmp_path / "c0.ome.tif")
 

@@ -100,7 +100,7 @@ std::vector<ListedSlide> list_slides(const std::vector<Path>& inputs, const Path
   std::map<Path, Path> subfolders;
   for (const ListedSlide& slide : slides) subfolders.emplace(paths.emplace_back(slide.path), slide.name);
   slides.clear();
-  for (const Path& path : without_parts(std::move(paths))) slides.push_back({path, subfolders[path]});
+  for (const Path& path : without_parts(paths)) slides.push_back({path, subfolders[path]});
   if (slides.empty()) throw Error("there is no TIFF, CZI, PNG or JPEG slide in ", inputs.front().string());
 
   give_names(slides, output);
