@@ -15,7 +15,9 @@ class PointIndex {
     double squared_distance;
     int index;
 
-    auto operator<=>(const Found&) const = default;
+    bool operator<(const Found& other) const {
+      return std::pair(squared_distance, index) < std::pair(other.squared_distance, other.index);
+    }
   };
 
   explicit PointIndex(const std::vector<Spot>& points);
