@@ -33,7 +33,7 @@ void print(const std::vector<Outcome>& outcomes, const Path& output, Progress& p
       progress.note(text(name, "failed: ", outcome.failure));
     else
       std::cout << printable(name) << counts_sentence(read_summary(outcome.folder / "summary.json").counts)
-                << (outcome.was_finished_before ? " (finished before)" : "") << std::endl;
+                << (outcome.was_finished_before ? " (finished before)" : "") << '\n';
   }
 }
 
@@ -64,6 +64,7 @@ void stain_archive(const StainArguments& arguments, ArchiveJob& job, Progress& p
     progress.advance(0);
     const auto own = job.stain(slides[i].path, slides[i].name, arguments.folder / slides[i].name, !arguments.redoes);
     print(own, arguments.folder, progress);
+    std::cout.flush();
     outcomes.insert(outcomes.end(), own.begin(), own.end());
   }
   table.append(cohort_table(outcomes, arguments.folder));
