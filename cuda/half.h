@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstdint>
 
+#include "common/half.h"
 #include "cuda/kernels/arguments.h"
 
 // FP16 on the host, where the oldest supported compiler has no such type.
@@ -19,10 +20,6 @@ inline Half to_half(float value) {
   return static_cast<Half>(sign | (magnitude - 0x38000000 + 0xFFF + (magnitude >> 13 & 1)) >> 13);
 }
 
-inline float from_half(Half half) {
-  const uint32_t sign = (half & 0x8000U) << 16, magnitude = (half & 0x7FFFU) << 13;
-  if (magnitude >= 0x7C00U << 13) return std::bit_cast<float>(sign | 0x7F800000 | magnitude);
-  return std::bit_cast<float>(sign | magnitude) * 0x1p112F;
-}
+using scanstain::from_half;
 
 }  // namespace scanstain::gpu

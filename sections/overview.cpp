@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "common/quantile.h"
 #include "common/resample.h"
 #include "io/readers/scene_samples.h"
 #include "io/slide_choices.h"
@@ -10,13 +11,6 @@ namespace scanstain {
 namespace {
 
 constexpr int kLargestSidePx = 1536;
-
-float ranked(std::vector<float> values, double share) {
-  if (values.empty()) return 0;
-  const auto place = values.begin() + static_cast<ptrdiff_t>(share * static_cast<double>(values.size() - 1));
-  std::nth_element(values.begin(), place, values.end());
-  return *place;
-}
 
 std::vector<float> above(const std::vector<float>& values, float level) {
   std::vector<float> kept;
@@ -41,22 +35,22 @@ ChosenChannel choose_channel(const Scene& scene, const std::string& wanted) {
 /// Brightfield is otherwise told by its glass, which is a large part of the picture and as bright as any.
 ImageF to_density(ImageF image, std::optional<bool> is_brightfield) {
   constexpr float kBlackShare = 0.06F, kBrightShare = 0.75F, kGlassShare = 0.04F;
-  const float top = ranked(image.pixels, 0.999);
-  const std::vector<float> lit = above(image.pixels, kBlackShare * top);
-  const float low = ranked(lit, 0.01);
-  if (is_brightfield.value_or(ranked(lit, 0.8) - low > kBrightShare * (top - low))) {
+  const float top = quantile(std::vector(image.pixels), 0.999);
+  std::vector<float> lit = above(image.pixels, kBlackShare * top);
+  const float low = quantile(lit, 0.01);
+  if (is_brightfield.value_or(quantile(lit, 0.8) - low > kBrightShare * (top - low))) {
     // Black is where a brightfield slide was not scanned, and its rim is neither tissue nor glass.
     ImageF black = image;
     for (float& value : black.pixels) value = value <= kBlackShare * top ? 1 : 0;
     black = blurred(std::move(black), 1.5);
-    const float glass = ranked(lit, 0.95);
+    const float glass = quantile(lit, 0.95);
     for (size_t i = 0; i < image.pixels.size(); ++i)
       image.pixels[i] = black.pixels[i] > 0.05F ? 0 : std::log(glass / std::min(image.pixels[i] + 1, glass));
   } else {
-    const float glass = ranked(above(image.pixels, 0), 0.02);
+    const float glass = quantile(above(image.pixels, 0), 0.02);
     for (float& value : image.pixels) value = std::max(0.F, value - glass);
   }
-  const float tissue = ranked(above(image.pixels, kGlassShare * ranked(image.pixels, 0.999)), 0.5);
+  const float tissue = quantile(above(image.pixels, kGlassShare * quantile(std::vector(image.pixels), 0.999)), 0.5);
   for (float& value : image.pixels) value = tissue > 0 ? value / (value + tissue) : 0;
   return image;
 }

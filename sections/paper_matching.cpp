@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "common/error.h"
+#include "common/quantile.h"
 #include "sections/matching.h"
 
 namespace scanstain {
@@ -26,9 +27,7 @@ double subgraph_radius(const Graph& a, const Graph& b, int associations) {
       reaches.push_back(found.back().squared_distance);
     }
   }
-  const auto most = reaches.begin() + (std::ssize(reaches) - 1) * 9 / 10;
-  std::nth_element(reaches.begin(), most, reaches.end());
-  return std::sqrt(*most) * (1 + 1e-12);
+  return std::sqrt(quantile(reaches, 0.9)) * (1 + 1e-12);
 }
 
 void connect(Graph& graph, double radius, ThreadPool& pool) {

@@ -1,8 +1,6 @@
 #include "tools/synthetic_slide.h"
 
 #include "common/resample.h"
-#include "io/output_files.h"
-#include "io/pyramid_writer.h"
 
 namespace scanstain {
 namespace {

@@ -15,7 +15,7 @@ constexpr int kTilePx = 256, kFarthestPx = 1 << 28;
 constexpr double kWidestOutlinedUm = 1000;
 constexpr size_t kKeptSlides = 6, kListedSlides = 20;
 constexpr std::array<std::pair<const char*, const char*>, 7> kFileTypes{{{"report.html", "text/html; charset=utf-8"},
-                                                                         {"stain.ome.tif", "image/tiff"},
+                                                                         {kStainImageName, "image/tiff"},
                                                                          {"cells.csv", "text/csv"},
                                                                          {"cells.geojson", "application/geo+json"},
                                                                          {kAllOutlinesName, "application/geo+json"},

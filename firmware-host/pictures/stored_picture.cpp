@@ -14,7 +14,7 @@ StoredPicture::StoredPicture(Path folder, const StoredSummary& summary)
 
 const Slide& StoredPicture::image(int level) const {
   const std::lock_guard lock(levels_mutex_);
-  if (!levels_.at(level)) levels_[level] = open_slide(folder_ / "stain.ome.tif", level);
+  if (!levels_.at(level)) levels_[level] = open_slide(folder_ / kStainImageName, level);
   return *levels_[level];
 }
 

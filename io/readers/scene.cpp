@@ -66,7 +66,9 @@ Scene::Scene(const SlideFile& file, int index) : path_(file.path) {
                   time_points(), " time points; the limits are ", kMaxChannels, " channels and ", kMaxPlanes,
                   " planes in all");
     list_channels();
-    plane(stored_.stored_channels - 1, focal_planes() - 1, time_points() - 1);  // so that a cut stack shows now
+    // So that a cut stack shows now. A single plane, such as a scanner's frame, has just been opened.
+    if (stored_.stored_channels * focal_planes() * time_points() > 1)
+      plane(stored_.stored_channels - 1, focal_planes() - 1, time_points() - 1);
   });
 }
 

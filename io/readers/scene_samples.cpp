@@ -1,5 +1,7 @@
 #include "io/readers/scene_samples.h"
 
+#include "common/quantile.h"
+
 #include <array>
 #include <numeric>
 
@@ -21,12 +23,6 @@ std::vector<Rect> spread_squares(const Rect& bounds, int side_px, int most_a_sid
 std::shared_ptr<const Plane> first_plane(const Scene& scene, int stored) {
   for (int index = 0;; ++index)
     if (auto plane = scene.plane(stored, index % scene.focal_planes(), index / scene.focal_planes())) return plane;
-}
-
-double ranked(std::vector<double>& values, double share) {
-  const auto place = values.begin() + static_cast<ptrdiff_t>(share * static_cast<double>(values.size() - 1));
-  std::nth_element(values.begin(), place, values.end());
-  return *place;
 }
 
 /// The sum of the squared distances from the mean.
@@ -67,7 +63,8 @@ ColourSample sample_colours(const Scene& scene, const Scene::Channel& channel) {
   });
   if (brightness.empty()) return {false, 0};
   // A camera's offset can make a dark background look bright, but it then still lies at the foot of the range.
-  const double low = ranked(brightness, 0.001), median = ranked(brightness, 0.5), high = ranked(brightness, 0.999);
+  const double low = quantile(brightness, 0.001), median = quantile(brightness, 0.5),
+               high = quantile(brightness, 0.999);
   const double white = channel.format.type == SampleType::kUint8 ? UINT8_MAX : high;
   ColourSample sample{median > kBrightShare * white && median - low >= kFootShare * (high - low)};
   const double all = light[0] + light[1] + light[2];

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "common/error.h"
+#include "common/half.h"
 
 namespace scanstain {
 namespace {
@@ -67,14 +68,6 @@ void restore_float_row(std::byte* row, size_t count, size_t stride, size_t size)
   const std::vector<std::byte> sorted(row, row + count * size);
   for (size_t rank = 0; rank < size; ++rank)
     for (size_t i = 0; i < count; ++i) row[i * size + size - 1 - rank] = sorted[rank * count + i];
-}
-
-float from_half(uint16_t half) {
-  const int exponent = half >> 10 & 31, fraction = half & 1023;
-  const float size =
-      exponent == 31 ? NAN
-                     : std::ldexp(static_cast<float>(exponent == 0 ? 2 * fraction : 1024 + fraction), exponent - 25);
-  return half >> 15 != 0 ? -size : size;
 }
 
 template <class Word>
