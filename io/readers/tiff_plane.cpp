@@ -117,10 +117,12 @@ class TiffPlane final : public Plane {
     const uint64_t size = tiff_->file->size_bytes(),
                    count = chunks_a_sample_ * (has_samples_apart ? format.samples : 1);
     if (count > size / 2) throw Error("it is truncated or damaged: it claims ", count, " tiles or strips");
+    const bool is_aperio = tags.description().starts_with("Aperio");
     for (uint32_t index = 0; index < count; ++index) {
       Chunk chunk{TIFFGetStrileOffset(tags.handle(), index), TIFFGetStrileByteCount(tags.handle(), index)};
       // Writers leave out empty tiles by zeroing both numbers; Aperio's zero only the size.
-      if (chunk.bytes == 0 ? !is_tiled_ : chunk.offset == 0)
+      const bool may_be_empty = is_tiled_ && (chunk.offset == 0 || is_aperio);
+      if (chunk.bytes == 0 ? !may_be_empty : chunk.offset == 0)
         throw Error("it is damaged or unfinished: some of its pixels are missing");
       if (is_raw_rows())
         chunk.bytes =

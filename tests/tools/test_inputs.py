@@ -70,6 +70,8 @@ def test_bad_images_are_refused_with_the_cause(slide, nuclear, tmp_path):
     assert "damaged" in cause(good[:300_000] + bytes(5000) + good[305_000:])
     with tifffile.TiffFile(tmp_path / "a.ome.tif") as file:
         at = file.pages[0].tags["ImageWidth"].valueoffset
+        sizes_at = file.pages[0].tags["TileByteCounts"].valueoffset
+    assert "pixels are missing" in cause(good[:sizes_at] + bytes(4) + good[sizes_at + 4 :])
     assert "damaged" in cause(good[:at] + struct.pack("<I", 2**31 - 1) + good[at + 4 :])
     assert "limits" in cause(save(tmp_path / "a.ome.tif", np.zeros((1, 600_000), np.uint8)).read_bytes())
     assert "No such file" in refusal("stain", tmp_path / "none.tif", "-o", tmp_path / "out")
