@@ -10,6 +10,12 @@
 #else
 #define SCANSTAIN_PORTABLE __attribute__((always_inline)) inline
 #endif
+/// Lets a GPU's thread wait for the loads of eight rounds at once.
+#ifdef __CUDA_ARCH__
+#define SCANSTAIN_UNROLL_8 _Pragma("unroll 8")
+#else
+#define SCANSTAIN_UNROLL_8
+#endif
 
 namespace scanstain {
 

@@ -1,5 +1,8 @@
 #include <cuda_runtime.h>
 
+#include <map>
+#include <vector>
+
 #include "common/error.h"
 #include "cuda/device.h"
 #include "cuda/kernels/kernel_table.h"
@@ -45,25 +48,39 @@ Owned<cudaStream_t> create_stream(int gpu) {
   return {stream, cudaStreamDestroy};
 }
 
+Owned<cudaEvent_t> create_event(unsigned flags) {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, flags | cudaEventDisableTiming), "create an event");
+  return {event, cudaEventDestroy};
+}
+
 class CudaStream final : public Stream {
  public:
-  explicit CudaStream(int gpu) : gpu_(gpu) {
-    cudaEvent_t event = nullptr;
-    // Sleeping rather than spinning leaves a Jetson's few cores to the other workers.
-    check(cudaEventCreateWithFlags(&event, cudaEventBlockingSync | cudaEventDisableTiming), "create an event");
-    finished_.reset(event);
-  }
+  explicit CudaStream(int gpu) : gpu_(gpu) {}
 
   void copy(void* to, const void* from, size_t bytes) override {
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_.get()), "copy");
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, current_), "copy");
   }
 
   void launch(KernelId kernel, int blocks, const void* arguments, size_t) override {
     const Entry& entry = kKernels.at(static_cast<size_t>(kernel));
     void* parameters[] = {const_cast<void*>(arguments)};
-    check(cudaLaunchKernel(entry.function, dim3(blocks), dim3(kBlockThreads), parameters, entry.shared_bytes,
-                           stream_.get()),
+    check(cudaLaunchKernel(entry.function, dim3(blocks), dim3(kBlockThreads), parameters, entry.shared_bytes, current_),
           "launch a kernel");
+  }
+
+  void aside(int lane, const std::function<void()>& enqueue) override {
+    if (lanes_.count(lane) == 0) lanes_.emplace(lane, create_stream(gpu_));
+    current_ = lanes_.at(lane).get();
+    follow(stream_.get(), current_);
+    enqueue();
+    current_ = stream_.get();
+  }
+
+  void rejoin() override {
+    for (const auto& [lane, stream] : lanes_) follow(stream.get(), stream_.get());
+    for (auto& [lane, stream] : lanes_) finished_lanes_.push_back(std::move(stream));
+    lanes_.clear();
   }
 
   void record(const std::function<void()>& enqueue) override {
@@ -78,6 +95,7 @@ class CudaStream final : public Stream {
     }
     cudaGraph_t captured = nullptr;
     const cudaError_t status = cudaStreamEndCapture(stream_.get(), &captured);
+    finished_lanes_.clear();
     const Owned<cudaGraph_t> graph(captured, cudaGraphDestroy);
     if (failure) std::rethrow_exception(failure);
     check(status, "capture a graph");
@@ -96,9 +114,19 @@ class CudaStream final : public Stream {
   void* handle() override { return stream_.get(); }
 
  private:
+  void follow(cudaStream_t earlier, cudaStream_t later) {
+    check(cudaEventRecord(link_.get(), earlier), "record an event");
+    check(cudaStreamWaitEvent(later, link_.get()), "wait for an event");
+  }
+
   int gpu_;
   Owned<cudaStream_t> stream_ = create_stream(gpu_);
-  Owned<cudaEvent_t> finished_{nullptr, cudaEventDestroy};
+  cudaStream_t current_ = stream_.get();
+  std::map<int, Owned<cudaStream_t>> lanes_;
+  std::vector<Owned<cudaStream_t>> finished_lanes_;  // part of the capture until it ends
+  Owned<cudaEvent_t> link_ = create_event(0);
+  // Sleeping rather than spinning leaves a Jetson's few cores to the other workers.
+  Owned<cudaEvent_t> finished_ = create_event(cudaEventBlockingSync);
   Owned<cudaGraphExec_t> executable_{nullptr, cudaGraphExecDestroy};
 };
 

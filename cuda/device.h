@@ -19,6 +19,10 @@ class Stream {
   virtual void copy(void* to, const void* from, size_t bytes) = 0;
   /// `arguments` points to the kernel's own structure, and is copied.
   virtual void launch(KernelId kernel, int blocks, const void* arguments, size_t argument_bytes) = 0;
+  /// What `enqueue` enqueues follows all that came before on the main lane and on `lane`, and runs beside whatever
+  /// comes next, until `rejoin`. Calls do not nest.
+  virtual void aside(int lane, const std::function<void()>& enqueue) = 0;
+  virtual void rejoin() = 0;
   /// Captures what `enqueue` enqueues as a CUDA graph, without running it.
   virtual void record(const std::function<void()>& enqueue) = 0;
   /// Runs the recorded graph, and sleeps until it is done.

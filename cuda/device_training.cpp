@@ -1,5 +1,6 @@
 #include "cuda/device_training.h"
 
+#include <array>
 #include <optional>
 
 #include "cuda/gemm_shape.h"
@@ -17,12 +18,20 @@ Sources joined(const std::vector<Tensor>& tensors, float slope) {
   return join_sources(parts, tensors.front().shape, slope);
 }
 
-/// What all layers share. The workspace is allocated once they have said how much they need.
+constexpr int kLanes = 16;
+
+/// What all layers share. A lane's workspace is allocated at its first use, when they have said how much they need.
 struct Context {
   std::shared_ptr<Device> device;
   std::unique_ptr<Stream> stream;
-  Memory workspace;
+  std::array<Memory, 1 + kLanes> workspaces;  // the main lane's first
   size_t workspace_bytes = 1;
+  int lane = 0;  // as an index of those
+
+  const Memory& workspace() {
+    if (!workspaces.at(lane)) workspaces.at(lane) = device->allocate(workspace_bytes);
+    return workspaces.at(lane);
+  }
 };
 
 int stored_chunks(const ChannelRuns& runs) {
@@ -57,9 +66,9 @@ struct Product {
     stream.launch(KernelId::kPackWeights, blocks_for(filters.in_chunks * filters.columns),
                   PackWeightsArguments{masters, as<Half>(packed), filters, shape.tiling.steps});
   }
-  void run(const Context& context, const Sources& sources, const float* biases, const Tensor& output) const {
+  void run(Context& context, const Sources& sources, const float* biases, const Tensor& output) const {
     shape.enqueue(*context.stream, sources, as<Half>(packed), {halves(output), biases, shape.out_chunks, false},
-                  context.workspace.get());
+                  context.workspace().get());
   }
 };
 
@@ -103,7 +112,7 @@ class KernelLayer final : public TrainingLayer {
   void weight_gradient(const std::vector<Tensor>& sources, const Tensor& output_gradient, bool adds,
                        float* gradient) override {
     const GemmShape& shape = forward_.shape;
-    auto* split_sums = as<float>(context_.workspace);
+    auto* split_sums = as<float>(context_.workspace());
     context_.stream->launch(shape.kernel(KernelId::kWeightGradient128), tiling_.blocks(depth()),
                             WeightGradientArguments{joined(sources, slope_), halves(output_gradient), shape.out_chunks,
                                                     split_sums, shape.sweep, tiling_});
@@ -130,7 +139,7 @@ class KernelTrainingDevice final : public TrainingDevice {
   KernelTrainingDevice(const std::shared_ptr<Device>& device, const TeamFactory& join)
       : context_{device, device->open_stream()},
         team_(join ? join(*context_.stream) : std::make_unique<Team>()),
-        block_sums_(device->allocate(kMostBlocks * sizeof(float))) {}
+        block_sums_(device->allocate(sizeof(float) * kMostBlocks * (1 + kLanes))) {}
   /// A library's communicator cannot end before the graphs that use it.
   ~KernelTrainingDevice() override { context_.stream.reset(); }
 
@@ -151,16 +160,31 @@ class KernelTrainingDevice final : public TrainingDevice {
   }
 
   std::function<void()> record(std::function<void()> operations) override {
-    context_.workspace = context_.device->allocate(context_.workspace_bytes);
+    context_.workspaces = {};
     context_.stream->record(operations);
     return [this] { context_.stream->replay(); };
   }
 
+  void aside(int lane, const std::function<void()>& work) override {
+    context_.lane = 1 + lane;
+    context_.stream->aside(lane, work);
+    context_.lane = 0;
+  }
+  void rejoin() override { context_.stream->rejoin(); }
+  int lanes() const override { return kLanes; }
+
   void run(const formulas::Formula& formula, int count, float* total) override {
     if (count == 0) return;
+    if (const auto* product = std::get_if<formulas::MatrixProduct>(&formula);
+        product != nullptr && product->transposes) {
+      const RowProductsArguments arguments{*product, count / product->columns};
+      context_.stream->launch(KernelId::kRowProducts, blocks_for(arguments.warps() * kWarpLanes), arguments);
+      return;
+    }
     const int blocks = std::min(kMostBlocks, blocks_for(count));
     const auto kernel = static_cast<KernelId>(static_cast<size_t>(KernelId::kFirstFormula) + formula.index());
-    float* block_sums = total == nullptr ? nullptr : as<float>(block_sums_);
+    float* block_sums =
+        total == nullptr ? nullptr : as<float>(block_sums_, sizeof(float) * kMostBlocks * context_.lane);
     std::visit(
         [&]<class Formula>(const Formula& chosen) {
           context_.stream->launch(kernel, blocks, FormulaArguments<Formula>{chosen, count, blocks, block_sums});

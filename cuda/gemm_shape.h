@@ -4,11 +4,12 @@
 
 namespace scanstain::gpu {
 
-/// How `ConvolutionKernel` divides one convolution.
+/// How one convolution is divided among blocks.
 struct GemmShape {
   int tile_columns, out_chunks;
   Sweep sweep;
   Tiling tiling;
+  bool in_patches;  ///< Whether `PatchKernel` takes it in place of `ConvolutionKernel`.
 
   /// A transposed node with stride 1 is the adjoint of the plain one. `out.channels` may count padding.
   GemmShape(const Node& node, const Shape& in, int in_chunks, const Shape& out);

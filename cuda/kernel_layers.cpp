@@ -32,9 +32,8 @@ class GemmLayer final : public Layer {
         for (int tap = 0; tap < taps * taps; ++tap) {
           const int offset = kernel_offset(taps, phases, folded.node.transposed, phase, tap);
           for (int channel = 0; channel < channels; ++channel) {
-            const size_t depth = tap * channels + channel,
-                         step = depth / kStepHalves + size_t{1} * phase * shape_.tiling.steps;
-            packed[(step * columns + column) * kStepHalves + depth % kStepHalves] =
+            const size_t depth = (phase * shape_.tiling.steps * kStepHalves) + tap * channels + channel;
+            packed[(depth / kChunkHalves * columns + column) * kChunkHalves + depth % kChunkHalves] =
                 folded.weight(channel_of_column(column), channel, offset / kernel, offset % kernel);
           }
         }

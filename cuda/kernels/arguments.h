@@ -15,6 +15,10 @@ enum class KernelId {
   kConvolution128,  ///< The number is the tile's output channels.
   kConvolution64,
   kConvolution32,
+  kPatch2x2By64,
+  kPatch2x2By32,
+  kPatch3x3By64,
+  kPatch3x3By32,
   kSumSplits,
   kThinInput,
   kThinOutput,
@@ -30,6 +34,7 @@ enum class KernelId {
   kTensorMap,
   kSliceSums,
   kTotal,
+  kRowProducts,
   kFirstFormula
 };
 
@@ -62,6 +67,8 @@ struct Destination {
 };
 
 constexpr int kTileRows = 128, kStepChunks = 4;
+constexpr int kPatchSide = 16;
+SCANSTAIN_PORTABLE constexpr int patches_along(int pixels) { return (pixels + kPatchSide - 1) / kPatchSide; }
 
 /// Tensor cores leave each lane with two columns of every eight. Within a group of 32, weights are stored in an order
 /// that turns those into eight neighbouring channels: one chunk, and so one store.
@@ -93,7 +100,8 @@ struct Tiling {
 /// Rows are the sweep's pixels, and depth runs over taps and then joined chunks.
 struct ConvolutionArguments {
   Sources sources;
-  const Half* weights;  ///< [phase][step][column][a step's 32 values]
+  const Half* weights;  ///< [phase][chunk of depth, padded to whole steps][column][the chunk's 8 values]
+  int weight_columns;
   Destination destination;
   float* split_sums;  ///< [split][output pixel][channel]; used in place of the destination if there are splits.
   Sweep sweep;

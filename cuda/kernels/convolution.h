@@ -39,8 +39,8 @@ struct ConvolutionKernel {
       chunk = depth % a.sources.chunks;
       tap_x = depth / a.sources.chunks % a.sweep.taps;
       tap_y = depth / a.sources.chunks / a.sweep.taps;
-      const int first_weight_row = (share.phase * a.tiling.steps + share.first_step) * a.tiling.column_tiles * kColumns;
-      weights = as_chunks(a.weights) + (first_weight_row + share.first_column) * kStepChunks + thread_index();
+      weights = as_chunks(a.weights) + (share.phase * a.tiling.steps * kStepChunks + depth) * a.weight_columns +
+                share.first_column + thread_index() / kStepChunks;
     }
 
     SCANSTAIN_DEVICE void copy_step(const Arguments& a, typename Loop::Stage& stage) {
@@ -53,8 +53,8 @@ struct ConvolutionKernel {
       }
       SCANSTAIN_UNROLL
       for (int pass = 0; pass < kColumns / Loop::kLinesAPass; ++pass)
-        copy_async(stage.columns.own(pass), weights + pass * kBlockThreads, true);
-      weights += a.tiling.column_tiles * kColumns * kStepChunks;
+        copy_async(stage.columns.own(pass), weights + pass * Loop::kLinesAPass, true);
+      weights += a.weight_columns * kStepChunks;
       for (chunk += kStepChunks; chunk >= a.sources.chunks; chunk -= a.sources.chunks)
         if (++tap_x == a.sweep.taps) tap_x = 0, ++tap_y;
     }

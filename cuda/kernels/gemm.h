@@ -4,6 +4,23 @@
 
 namespace scanstain::gpu {
 
+/// Calls `use(stage)` for each step, while `copy(stage)` has started the copies for the next `kStages` - 1.
+template <int kStages, class Stage, class Copy, class Use>
+SCANSTAIN_DEVICE void run_steps(Stage* stages, int steps, const Copy& copy, const Use& use) {
+  // Every step commits a group, even an empty one, so that a fixed count of pending groups means "this step is in".
+  for (int step = 0; step < kStages - 1; ++step) {
+    if (step < steps) copy(stages[step]);
+    commit_copies();
+  }
+  for (int step = 0; step < steps; ++step) {
+    wait_for_copies<kStages - 2>();
+    barrier();  // everyone's copies for this step are in, and everyone is done with the stage that is refilled next
+    if (step + kStages - 1 < steps) copy(stages[(step + kStages - 1) % kStages]);
+    commit_copies();
+    use(stages[step % kStages]);
+  }
+}
+
 /// The main loop of a convolution and of both its gradients, on tensor cores. A block computes 128 rows by `kColumns`,
 /// 32 deep a step, while the copies for the next three steps are in flight.
 template <int kColumns>
@@ -61,10 +78,7 @@ struct Gemm {
         const Chunk columns =
             stage.columns.template matrices<kTransposed>(warp_first_column() + 16 * pair + high, depth + low);
         SCANSTAIN_UNROLL
-        for (int tile = 0; tile < kRowTiles; ++tile) {
-          multiply_add(sums[tile][pair / 2][pair % 2 * 2], rows[tile], columns.words[0], columns.words[1]);
-          multiply_add(sums[tile][pair / 2][pair % 2 * 2 + 1], rows[tile], columns.words[2], columns.words[3]);
-        }
+        for (int tile = 0; tile < kRowTiles; ++tile) multiply_pair(sums[tile][pair / 2], pair % 2, rows[tile], columns);
       }
     }
   }
@@ -72,20 +86,10 @@ struct Gemm {
   /// `loader.copy_step(arguments, stage)` starts the next step's copies. The rows pass through a leaky ReLU.
   template <bool kTransposed, class Loader, class Arguments>
   static SCANSTAIN_DEVICE void multiply(const Arguments& a, Loader& loader, int steps, void* shared, Sums& sums) {
-    auto* stages = static_cast<Stage*>(shared);
     const uint32_t slopes = pack_halves(a.sources.slope, a.sources.slope);
-    // Every step commits a group, even an empty one, so that a fixed count of pending groups means "this step is in".
-    for (int step = 0; step < kStages - 1; ++step) {
-      if (step < steps) loader.copy_step(a, stages[step]);
-      commit_copies();
-    }
-    for (int step = 0; step < steps; ++step) {
-      wait_for_copies<kStages - 2>();
-      barrier();  // everyone's copies for this step are in, and everyone is done with the stage that is refilled next
-      if (step + kStages - 1 < steps) loader.copy_step(a, stages[(step + kStages - 1) % kStages]);
-      commit_copies();
-      multiply_step<kTransposed>(stages[step % kStages], slopes, sums);
-    }
+    run_steps<kStages>(
+        static_cast<Stage*>(shared), steps, [&](Stage& stage) { loader.copy_step(a, stage); },
+        [&](Stage& stage) { multiply_step<kTransposed>(stage, slopes, sums); });
   }
 
   /// A block's share of the work. Blocks that read the same pixels are neighbours, and so meet in the L2 cache.
@@ -122,9 +126,12 @@ SCANSTAIN_DEVICE GridPosition first_tap(const Sweep& sweep, int row, int phase) 
   return position;
 }
 
+/// Lines are counted through all images.
+SCANSTAIN_DEVICE int output_pixel(const Sweep& sweep, int line, int x, int phase, int phases) {
+  return phases == 1 ? line * sweep.width + x : (2 * line + phase / 2) * 2 * sweep.width + 2 * x + phase % 2;
+}
 SCANSTAIN_DEVICE int output_pixel(const Sweep& sweep, int row, int phase, int phases) {
-  const int line = row / sweep.width, x = row % sweep.width;
-  return phases == 1 ? row : (2 * line + phase / 2) * 2 * sweep.width + 2 * x + phase % 2;
+  return phases == 1 ? row : output_pixel(sweep, row / sweep.width, row % sweep.width, phase, phases);
 }
 
 }  // namespace scanstain::gpu

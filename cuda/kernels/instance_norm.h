@@ -20,6 +20,7 @@ struct ChannelTotals {
   /// With `centres_a`, a is b, and is centred too.
   SCANSTAIN_DEVICE ChannelTotals(const Chunk* a, const Chunk* b, int pixels, int chunks, bool centres_a, void* shared) {
     if (pixels > 0) unpack(load(b + pixels / 3 * chunks), centres);
+    SCANSTAIN_UNROLL_8
     for (int pixel = thread_index() / 2; pixel < pixels; pixel += kPixelsAPass) {
       Floats8 first = {}, second;
       unpack(load(b + pixel * chunks), second);

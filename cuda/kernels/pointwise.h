@@ -13,6 +13,7 @@ struct SumSplitsKernel {
     const int index = global_index();
     if (index >= a.total_chunks) return;
     Floats8 values = {};
+    SCANSTAIN_UNROLL_8
     for (int64_t split = 0; split < a.splits; ++split)
       add_floats(a.split_sums + (split * a.total_chunks + index) * kChunkHalves, values);
     write_chunk(a.destination, index / a.destination.chunks, index % a.destination.chunks, values);

@@ -83,13 +83,34 @@ SCANSTAIN_DEVICE float read_scaled(const FloatTensor& tensor, int pixel, int cha
   return fminf(limit, fmaxf(-limit, value * load(&tensor.scaling->scale) + load(&tensor.scaling->offset)));
 }
 
-SCANSTAIN_DEVICE void write_chunk(const Destination& to, int pixel, int chunk, Floats8& values) {
-  if (to.shifts != nullptr) add_floats(to.shifts + chunk * kChunkHalves, values);
-  if (to.tanh) {
-    SCANSTAIN_UNROLL
-    for (int i = 0; i < kChunkHalves; ++i) values[i] = tanhf(values[i]);
+/// Writes one chunk of channels of any number of pixels.
+struct ChunkWriter {
+  const Destination& to;
+  int chunk;
+  Floats8 shifts = {};
+
+  SCANSTAIN_DEVICE ChunkWriter(const Destination& destination, int of_chunk) : to(destination), chunk(of_chunk) {
+    if (to.shifts != nullptr) add_floats(to.shifts + chunk * kChunkHalves, shifts);
   }
-  store(as_chunks(to.data) + pixel * to.chunks + chunk, pack(values));
+  SCANSTAIN_DEVICE void write(int pixel, Floats8& values) const {
+    SCANSTAIN_UNROLL
+    for (int i = 0; i < kChunkHalves; ++i) values[i] += shifts[i];
+    if (to.tanh) {
+      SCANSTAIN_UNROLL
+      for (int i = 0; i < kChunkHalves; ++i) values[i] = tanhf(values[i]);
+    }
+    store(as_chunks(to.data) + pixel * to.chunks + chunk, pack(values));
+  }
+};
+
+SCANSTAIN_DEVICE void write_chunk(const Destination& to, int pixel, int chunk, Floats8& values) {
+  ChunkWriter(to, chunk).write(pixel, values);
+}
+
+/// 16 rows by the first or second 16 columns of a group.
+SCANSTAIN_DEVICE void multiply_pair(float (&sums)[4][4], int half, const Chunk& rows, const Chunk& columns) {
+  multiply_add(sums[2 * half], rows, columns.words[0], columns.words[1]);
+  multiply_add(sums[2 * half + 1], rows, columns.words[2], columns.words[3]);
 }
 
 /// A lane's chunk for the upper (0) or lower (1) of its two rows, from the four products of a column group.

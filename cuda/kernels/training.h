@@ -6,11 +6,16 @@
 // The parts of a training step that are bound by memory. What they compute is in model/train/formulas.
 namespace scanstain::gpu {
 
+SCANSTAIN_DEVICE float warp_sum(float value) {
+  SCANSTAIN_UNROLL
+  for (int mask = 1; mask < kWarpLanes; mask *= 2) value += shuffle_xor(value, mask);
+  return value;
+}
+
 /// Thread 0 gets the sum over the block, in a fixed order.
 SCANSTAIN_DEVICE float block_sum(float value, void* shared) {
   auto* of_warps = static_cast<float*>(shared);
-  SCANSTAIN_UNROLL
-  for (int mask = 1; mask < kWarpLanes; mask *= 2) value += shuffle_xor(value, mask);
+  value = warp_sum(value);
   if (thread_index() % kWarpLanes == 0) of_warps[thread_index() / kWarpLanes] = value;
   barrier();
   return of_warps[0] + of_warps[1] + of_warps[2] + of_warps[3];
@@ -42,6 +47,37 @@ struct TotalKernel {
     for (int i = thread_index(); i < a.blocks; i += kBlockThreads) sum += load(a.block_sums + i);
     sum = block_sum(sum, shared);
     if (thread_index() == 0) store(a.total, load(a.total) + sum);
+  }
+};
+
+/// The products of rows with rows. Lanes lie along them, so that their loads are neighbours.
+struct RowProductsKernel {
+  using Arguments = RowProductsArguments;
+  static constexpr int kSharedBytes = 0, kSide = Arguments::kSide;
+
+  static SCANSTAIN_DEVICE void run(const Arguments& a, void*) {
+    const formulas::MatrixProduct& p = a.product;
+    const int warp = global_index() / kWarpLanes, lane = thread_index() % kWarpLanes;
+    const int top = warp / a.squares_across() * kSide, left = warp % a.squares_across() * kSide;
+    float sums[kSide * kSide] = {};
+    SCANSTAIN_UNROLL_8
+    for (int k = lane; k < p.depth; k += kWarpLanes) {
+      float rows[kSide], columns[kSide];
+      SCANSTAIN_UNROLL
+      for (int i = 0; i < kSide; ++i) {
+        rows[i] = top + i < a.rows ? load(p.a + (top + i) * p.depth + k) : 0;
+        columns[i] = left + i < p.columns ? load(p.b + (left + i) * p.depth + k) : 0;
+      }
+      SCANSTAIN_UNROLL
+      for (int i = 0; i < kSide * kSide; ++i) sums[i] += rows[i / kSide] * columns[i % kSide];
+    }
+    SCANSTAIN_UNROLL
+    for (int i = 0; i < kSide * kSide; ++i) {
+      const float sum = warp_sum(sums[i]);
+      const int row = top + i / kSide, column = left + i % kSide;
+      if (lane == i && row < a.rows && column < p.columns)
+        store(p.result + row * p.columns + column, p.finish(row, column, sum));
+    }
   }
 };
 

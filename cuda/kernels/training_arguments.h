@@ -54,6 +54,16 @@ struct FormulaArguments {
   float* block_sums;  ///< Null if the sum is not wanted.
 };
 
+/// A `MatrixProduct` that transposes. A warp takes a square of the result.
+struct RowProductsArguments {
+  static constexpr int kSide = 4;
+  formulas::MatrixProduct product;
+  int rows;
+
+  SCANSTAIN_PORTABLE int squares_across() const { return (product.columns + kSide - 1) / kSide; }
+  SCANSTAIN_PORTABLE int warps() const { return (rows + kSide - 1) / kSide * squares_across(); }
+};
+
 struct TotalArguments {
   const float* block_sums;
   float* total;

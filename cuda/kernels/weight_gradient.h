@@ -104,8 +104,8 @@ struct PackWeightsKernel {
 
   static SCANSTAIN_DEVICE void run(const Arguments& a, void*) {
     const Filters& f = a.filters;
-    const int chunk = global_index() % f.in_chunks, column = global_index() / f.in_chunks;
-    if (column >= f.columns) return;
+    const int column = global_index() % f.columns, chunk = global_index() / f.columns;
+    if (chunk >= f.in_chunks) return;
     int starts[kChunkHalves];
     SCANSTAIN_UNROLL
     for (int i = 0; i < kChunkHalves; ++i)
@@ -117,8 +117,8 @@ struct PackWeightsKernel {
         for (int i = 0; i < kChunkHalves; ++i)
           values[i] =
               starts[i] < 0 ? 0 : load(a.masters + starts[i] + kernel_offset(f.taps, f.phases, f.flipped, phase, tap));
-        const int depth = tap * f.in_chunks + chunk, step = phase * a.steps + depth / kStepChunks;
-        store(as_chunks(a.packed) + (step * f.columns + column) * kStepChunks + depth % kStepChunks, pack(values));
+        const int depth = phase * a.steps * kStepChunks + tap * f.in_chunks + chunk;
+        store(as_chunks(a.packed) + depth * f.columns + column, pack(values));
       }
     }
   }
@@ -138,6 +138,7 @@ struct UnpackGradientKernel {
     float* to = a.gradient + start + kernel_offset(f.taps, f.phases, f.flipped, part / taps, part % taps);
     float sum = a.adds ? load(to) : 0;
     // The GEMM's lanes store their columns side by side, which is the order that weights are packed to undo.
+    SCANSTAIN_UNROLL_8
     for (int split = 0; split < a.splits; ++split)
       sum += load(a.split_sums + ((split * f.phases * taps + part) * ins + in) * f.columns + channel_of_column(out));
     store(to, sum);

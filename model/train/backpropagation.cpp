@@ -92,8 +92,11 @@ void Backpropagation::drop_if_wanted(int tensor, const Tensor& values) {
 
 void Backpropagation::load_weights() {
   for (int tensor = 1; tensor < std::ssize(stages_); ++tensor)
-    stages_[tensor].layer->load(parameters_.weights(node(tensor), "conv.weight"),
-                                parameters_.weights(node(tensor), "conv.bias"));
+    device_.aside(tensor % device_.lanes(), [&] {
+      stages_[tensor].layer->load(parameters_.weights(node(tensor), "conv.weight"),
+                                  parameters_.weights(node(tensor), "conv.bias"));
+    });
+  device_.rejoin();
 }
 
 void Backpropagation::normalise(int tensor) {
@@ -190,11 +193,14 @@ void Backpropagation::backward(float* output_gradient, Weights weight_gradients,
         device_.run(formulas::BiasGradient{sum_slices(stage.gradient, stage.gradient, Norm::kNone, false),
                                            parameters_.gradients(made_by, "conv.bias"), adds},
                     made_by.channels);
-      stage.layer->weight_gradient(sources(tensor), stage.gradient, adds,
-                                   parameters_.gradients(made_by, "conv.weight"));
+      device_.aside(tensor % std::min(2, device_.lanes()), [&] {
+        stage.layer->weight_gradient(sources(tensor), stage.gradient, adds,
+                                     parameters_.gradients(made_by, "conv.weight"));
+      });
     }
     if (input_gradient != nullptr || made_by.sources != std::vector{0}) add_source_gradients(tensor);
   }
+  device_.rejoin();
   if (input_gradient != nullptr)
     device_.export_floats(stages_.front().gradient, {input_gradient, graph_.input_channels});
 }

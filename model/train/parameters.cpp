@@ -34,7 +34,7 @@ Parameters::Parameters(TrainingDevice& device, const Arrays& layout, const Optim
       gradients_(device, layout_.starts[kNotTrained]),
       first_(device, gradients_.size()),
       second_(device, gradients_.size()),
-      muon_scratch_(device, layout_.muon_floats) {}
+      muon_scratch_(device, layout_.muon_floats * device.lanes()) {}
 
 float* Parameters::find(const DeviceArray<float>& block, const Node& node, const char* part) const {
   const auto found = layout_.entries.find(node.name + '.' + part);
@@ -93,22 +93,28 @@ void Parameters::update(formulas::UpdateState* state) const {
   device_.team().sum(gradients_.data(), gradients_.size());
   device_.run(formulas::GradientSquare{gradients_.data(), state}, static_cast<int>(gradients_.size()),
               &state->gradient_square);
-  for (const auto& [name, entry] : layout_.entries)
-    if (entry.rule == kMuon) update_by_muon(entry, state);
+  int lane = 0;
+  for (const auto& named : layout_.entries) {
+    if (named.second.rule != kMuon) continue;
+    device_.aside(lane,
+                  [&] { update_by_muon(named.second, state, muon_scratch_.data() + lane * layout_.muon_floats); });
+    lane = (lane + 1) % device_.lanes();
+  }
   for (const Rule rule : {kDecayed, kPlain}) {
     const size_t start = layout_.starts.at(rule);
     device_.run(formulas::Adam{from(start, state, rule == kDecayed ? settings_.weight_decay : 0), settings_.beta1,
                                settings_.beta2},
                 static_cast<int>(layout_.starts.at(rule + 1) - start));
   }
+  device_.rejoin();
 }
 
-void Parameters::update_by_muon(const Entry& entry, const formulas::UpdateState* state) const {
+void Parameters::update_by_muon(const Entry& entry, const formulas::UpdateState* state, float* scratch) const {
   constexpr float kAdamStepRms = 0.2F;  // steps of this size let one learning rate serve both
   const formulas::Updated arrays = from(entry.offset, state, settings_.weight_decay);
   const int count = static_cast<int>(entry.array.expected_size()), rows = entry.array.dimensions[0];
   const int columns = count / rows;
-  float* square = muon_scratch_.data();
+  float* square = scratch;
   device_.run(formulas::Clear{square}, 1);
   device_.run(formulas::MuonMomentum{arrays}, count, square);
   device_.run(formulas::ToUnitLength{arrays.second, square}, count);

@@ -51,7 +51,7 @@ class Parameters {
   float* find(const DeviceArray<float>& block, const Node& node, const char* part) const;
   void read_into(Arrays& arrays, const DeviceArray<float>& block, const char* suffix) const;
   formulas::Updated from(size_t offset, const formulas::UpdateState* state, float weight_decay) const;
-  void update_by_muon(const Entry& entry, const formulas::UpdateState* state) const;
+  void update_by_muon(const Entry& entry, const formulas::UpdateState* state, float* scratch) const;
 
   TrainingDevice& device_;
   OptimiserSettings settings_;

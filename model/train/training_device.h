@@ -62,6 +62,12 @@ class TrainingDevice {
   /// runs them and waits; it is valid until the next recording.
   virtual std::function<void()> record(std::function<void()> operations) = 0;
 
+  /// A device may run `work` beside the other lanes and beside what follows, until `rejoin`. Calls do not nest, and
+  /// must not use the team. Of layers' products, only the weights' gradients may run aside.
+  virtual void aside(int /*lane*/, const std::function<void()>& work) { work(); }
+  virtual void rejoin() {}
+  virtual int lanes() const { return 1; }
+
   /// Calls a formula for `count` indices, and adds their sum to `*total` unless that is null.
   virtual void run(const formulas::Formula& formula, int count, float* total = nullptr) = 0;
   /// `a` may have more channels than the result, and is read from `first_channel`. `a` or `b` may be the result.

@@ -1,6 +1,7 @@
 #include "tests/emulator/emulated_device.h"
 
 #include <cstring>
+#include <utility>
 
 #include "common/aligned_buffer.h"
 #include "common/error.h"
@@ -17,7 +18,7 @@ class EmulatedStream final : public Stream {
 
   void enqueue(std::function<void()> work) {
     if (!recording_) throw Error("work was enqueued outside a recording");
-    graph_.push_back(std::move(work));
+    (lane_ != nullptr ? *lane_ : graph_).push_back(std::move(work));
   }
   void copy(void* to, const void* from, size_t bytes) override {
     enqueue([=] { std::memcpy(to, from, bytes); });
@@ -30,11 +31,21 @@ class EmulatedStream final : public Stream {
       device_.run(kernel, blocks, copy.data());
     });
   }
+  /// A lane's work comes as late as it may, and the last lane's first, which shows a wait that is missing.
+  void aside(int lane, const std::function<void()>& work) override {
+    lane_ = &lanes_[-lane];
+    work();
+    lane_ = nullptr;
+  }
+  void rejoin() override {
+    for (const auto& [lane, works] : std::exchange(lanes_, {})) graph_.insert(graph_.end(), works.begin(), works.end());
+  }
   void record(const std::function<void()>& work) override {
     graph_.clear();
     recording_ = true;
     work();
     recording_ = false;
+    if (!lanes_.empty()) throw Error("a lane never rejoined");
   }
   void replay() override {
     for (const auto& work : graph_) work();
@@ -43,7 +54,10 @@ class EmulatedStream final : public Stream {
 
  private:
   EmulatedDevice& device_;
-  std::vector<std::function<void()>> graph_;
+  using Works = std::vector<std::function<void()>>;
+  Works graph_;
+  std::map<int, Works> lanes_;
+  Works* lane_ = nullptr;
   bool recording_ = false;
 };
 

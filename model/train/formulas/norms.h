@@ -62,6 +62,7 @@ struct Normalise {
   SCANSTAIN_PORTABLE float operator()(int i) const {
     const double count = slices.group_pixels(), origin = slices.at(i, 0).centre;
     double sum = 0, squares = 0;
+    SCANSTAIN_UNROLL_8
     for (int slice = 0; slice < slices.in_group(); ++slice) {
       const SliceSums part = slices.at(i, slice);
       const double offset = part.centre - origin, pixels = slices.pixels(slice);
@@ -101,6 +102,7 @@ struct NormGradient {
   SCANSTAIN_PORTABLE float operator()(int i) const {
     const float mean = moments.means[i], inverse = moments.inverse_deviations[i];
     double plain = 0, product = 0;
+    SCANSTAIN_UNROLL_8
     for (int slice = 0; slice < slices.in_group(); ++slice) {
       const SliceSums part = slices.at(i, slice);
       plain += part.plain;
@@ -124,6 +126,7 @@ struct BiasGradient {
 
   SCANSTAIN_PORTABLE float operator()(int channel) const {
     double sum = adds ? gradients[channel] : 0;
+    SCANSTAIN_UNROLL_8
     for (int slice = 0; slice < slices.in_group(); ++slice) sum += slices.at(channel, slice).plain;
     gradients[channel] = static_cast<float>(sum);
     return 0;

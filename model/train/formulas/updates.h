@@ -113,6 +113,7 @@ struct MatrixProduct {
   SCANSTAIN_PORTABLE float operator()(int i) const {
     const int row = i / columns, column = i % columns;
     float sum = 0;
+    SCANSTAIN_UNROLL_8
     for (int k = 0; k < depth; ++k)
       sum += a[row * depth + k] * b[transposes ? column * depth + k : k * columns + column];
     result[i] = finish(row, column, sum);
