@@ -2,11 +2,15 @@
 
 namespace scanstain {
 
-Ring oriented(Ring ring, bool is_hole) {
-  double twice_area = 0;
+double twice_area(const Ring& ring) {
+  double sum = 0;
   for (size_t i = 0, before = ring.size() - 1; i < ring.size(); before = i++)
-    twice_area += (ring[before].x - ring[i].x) * (ring[before].y + ring[i].y);
-  if ((twice_area < 0) != is_hole) std::reverse(ring.begin(), ring.end());
+    sum += (ring[before].x - ring[i].x) * (ring[before].y + ring[i].y);
+  return sum;
+}
+
+Ring oriented(Ring ring, bool is_hole) {
+  if ((twice_area(ring) < 0) != is_hole) std::reverse(ring.begin(), ring.end());
   return ring;
 }
 

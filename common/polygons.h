@@ -14,6 +14,8 @@ struct Vertex {
 /// The last vertex joins the first.
 using Ring = std::vector<Vertex>;
 
+/// Above 0 for an outline that is oriented, and below for a hole.
+double twice_area(const Ring& ring);
 /// Turns outlines one way and holes the other.
 Ring oriented(Ring ring, bool is_hole);
 

@@ -16,6 +16,19 @@ Rect resample_footprint(const Rect& target, double step, Shift shift = {});
 /// rectangle that it is computed in. `source` must cover the footprint.
 ImageF resample(const ImageF& source, const Rect& target, double step, Shift shift = {});
 
+/// Interpolates `value(x, y)`, which is known at whole coordinates.
+template <class Value>
+auto bilinear(double x, double y, const Value& value) {
+  const int left = floor_int(x), top = floor_int(y);
+  const auto across = static_cast<float>(x - left), down = static_cast<float>(y - top);
+  const auto along = [&](int row) { return (1 - across) * value(left, row) + across * value(left + 1, row); };
+  return (1 - down) * along(top) + down * along(top + 1);
+}
+/// With 0 outside the image.
+inline float bilinear(const ImageF& image, double x, double y) {
+  return bilinear(x, y, [&](int px, int py) { return image.at_or(px, py, 0); });
+}
+
 /// The rounded mean of each `factor` x `factor` square; squares cut by the image's edge use the pixels that they have.
 /// The image's corner must be a multiple of `factor`.
 Image16 bin(const Image16& source, int factor);

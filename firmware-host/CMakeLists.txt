@@ -1,5 +1,5 @@
 add_library(pipeline
-  backend_choice.cpp census.cpp file_jobs.cpp label_image.cpp mosaic.cpp network_runner.cpp normalised_image.cpp nucleus_set.cpp
+  backend_choice.cpp census.cpp file_jobs.cpp mosaic.cpp network_runner.cpp normalised_image.cpp nucleus_set.cpp
   region_census.cpp report.cpp report_pictures.cpp result_writer.cpp
   pictures/atlas.cpp pictures/cell_map.cpp pictures/slide_picture.cpp pictures/stored_picture.cpp
   slide_analysis.cpp slide_job.cpp summary.cpp virtual_stain.cpp working_image.cpp)

@@ -1,7 +1,5 @@
 #include "firmware-host/file_jobs.h"
 
-#include "firmware-host/label_image.h"
-
 namespace scanstain {
 namespace {
 
@@ -61,7 +59,7 @@ int64_t segment_file(const SlideInput& input, std::optional<double> diameter_px,
   working.add_slide(*input.slide, input.channel, pool, progress);
   NucleusSet nuclei(NormalisedImage(working), runner, files.folder());
   nuclei.advance(pool, progress);
-  write_label_image(file, nuclei, labels, pool, progress);
+  nuclei.write_labels(file, labels, pool, progress);
   files.commit();
   for (const std::string& notice : slide.notices) progress.note(notice);
   return nuclei.count();

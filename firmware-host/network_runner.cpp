@@ -46,7 +46,8 @@ NetworkRunner::NetworkRunner(Model model, std::vector<std::unique_ptr<Backend>> 
 void NetworkRunner::plan_and_test(int batch) {
   batch_ = chosen_batch(batch, grid_, backend_->is_gpu());
   const Rect window = core_.grown(grid_.margin_px);
-  plan_ = backend_->plan(model_.network, {batch_, window.height, window.width, 1}, grid_.halo_px());
+  plan_ = backend_->plan(model_.network, {batch_, window.height, window.width, model_.network.graph.input_channels},
+                         grid_.halo_px());
   sessions_.push_back(plan_->open_session(1));
   const double error = known_answer_error(model_, *sessions_.front(), window.width, window.height);
   if (!(error <= allowed_error(precision())))
@@ -64,8 +65,8 @@ void NetworkRunner::run(const std::vector<Rect>& cores, const IntensityRange& ra
     const int first = task * batch_, count = std::min(batch_, total - first);
     auto next = session.input().begin();
     for (int i = 0; i < count; ++i) {
-      const ImageF window = read(cores[first + i].grown(grid_.margin_px));
-      next = std::copy(window.pixels.begin(), window.pixels.end(), next);
+      const std::vector<float> window = read(cores[first + i].grown(grid_.margin_px));
+      next = std::copy(window.begin(), window.end(), next);
     }
     std::fill(next, session.input().end(), 0.F);
     const std::span<const float> output = session.run(InputScaling::from_range(range.low, range.high));

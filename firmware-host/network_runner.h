@@ -33,9 +33,10 @@ class NetworkRunner {
   /// A window's core, at the origin.
   const Rect& core() const { return core_; }
 
-  using Reader = std::function<ImageF(const Rect& window)>;
+  using Reader = std::function<std::vector<float>(const Rect& window)>;
   using Consumer = std::function<void(const Rect& core, std::span<const float> window_output)>;
-  /// Runs the window around each core. `read` gives raw intensities. Both callbacks are called from the workers.
+  /// Runs the window around each core. `read` gives raw intensities, with a pixel's channels side by side.
+  /// Both callbacks are called from the workers.
   void run(const std::vector<Rect>& cores, const IntensityRange& range, const Reader& read, const Consumer& consume,
            ThreadPool& pool, Progress& progress);
 

@@ -2,6 +2,8 @@
 
 #include <tuple>
 
+#include "io/label_image.h"
+
 namespace scanstain {
 namespace {
 
@@ -46,7 +48,8 @@ bool NucleusSet::advance(ThreadPool& pool, Progress& progress, Quota quota) {
 
   progress.begin("finding nuclei", std::ssize(cores) + std::ssize(settling) / 16);
   runner_.run(
-      cores, nuclear_.range(runner_.model()), [&](const Rect& window) { return nuclear_.sample(window, pixel_um); },
+      cores, nuclear_.range(runner_.model()),
+      [&](const Rect& window) { return nuclear_.sample(window, pixel_um).pixels; },
       [&](const Rect& core, std::span<const float> map) { keep_found(core, map); }, pool, progress);
   pool.run(static_cast<int>(settling.size()), [&](int index, int) {
     final_.at(settling[index].column, settling[index].row) = store(settle_borders(settling[index]));
@@ -133,6 +136,11 @@ Image<int> NucleusSet::labels(const Rect& rect) const {
     for (const PixelRun& run : runs) std::fill_n(&result.at(run.left, run.y), run.right - run.left, id);
   }
   return result;
+}
+
+void NucleusSet::write_labels(File& file, const SlideInfo& grid, ThreadPool& pool, Progress& progress) const {
+  write_label_image(
+      file, grid, "CellID", count(), [this](const Rect& tile) { return labels(tile); }, pool, progress);
 }
 
 }  // namespace scanstain

@@ -32,6 +32,8 @@ class NucleusSet {
   int64_t count() const { return first_ids_.back() - 1; }
   /// Ids on the slide's own grid; 0 is the background, and the stronger nucleus takes a shared pixel.
   Image<int> labels(const Rect& rect) const;
+  /// All of them, as an OME-TIFF on the slide's grid.
+  void write_labels(File& file, const SlideInfo& grid, ThreadPool& pool, Progress& progress) const;
 
  private:
   struct Stored {

@@ -1,6 +1,5 @@
 #include "firmware-host/result_writer.h"
 
-#include "firmware-host/label_image.h"
 #include "firmware-host/report_pictures.h"
 
 namespace scanstain {
@@ -107,7 +106,7 @@ bool ResultWriter::write_cells(const SlideAnalysis& analysis, ThreadPool& pool, 
 const Census& ResultWriter::finish(const SlideAnalysis& analysis, ThreadPool& pool, Progress& progress) {
   pyramid_.finish();
   outlines_.finish();
-  if (labels_ != nullptr) write_label_image(*labels_, analysis.nuclei, info_, pool, progress);
+  if (labels_ != nullptr) analysis.nuclei.write_labels(*labels_, info_, pool, progress);
   regions_.conclude(analysis.nuclear.gate);
   census_.conclude(slide_, analysis.nuclear.gate);
   return census_;

@@ -40,7 +40,7 @@ bool VirtualStain::advance(ThreadPool& pool, Progress& progress, Quota quota) {
   progress.begin("staining", std::ssize(cores));
   runner_.run(
       cores, nuclear_.range(runner_.model()),
-      [&](const Rect& window) { return nuclear_.sample(window, pixel_size_um_, grid_.remainder); },
+      [&](const Rect& window) { return nuclear_.sample(window, pixel_size_um_, grid_.remainder).pixels; },
       [&](const Rect& core, std::span<const float> output) { keep(core, output); }, pool, progress);
   return true;
 }

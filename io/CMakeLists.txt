@@ -10,7 +10,8 @@ find_path(JXR_INCLUDE_DIR JXRGlue.h PATH_SUFFIXES jxrlib libjxr/glue REQUIRED)
 find_path(OPENJPEG_INCLUDE_DIR openjpeg.h PATH_SUFFIXES openjpeg-2.5 openjpeg-2.4 openjpeg-2.3 REQUIRED)
 
 add_library(io
-  cell_lookup.cpp cell_tables.cpp float_tiff.cpp html.cpp html_page.cpp ome_xml.cpp outline_files.cpp output_files.cpp
+  cell_lookup.cpp cell_tables.cpp colour_slide.cpp float_tiff.cpp html.cpp html_page.cpp label_image.cpp
+  ome_xml.cpp outline_files.cpp output_files.cpp
   patch_folder.cpp pixels.cpp pyramid_writer.cpp region_file.cpp scratch_plane.cpp settings_file.cpp slide_choices.cpp
   slide_input.cpp text_table.cpp tiff_writer.cpp
   codecs/codecs.cpp codecs/deep_jpeg.cpp codecs/deflate.cpp codecs/jpeg.cpp codecs/jpeg_2000.cpp codecs/jpeg_xr.cpp

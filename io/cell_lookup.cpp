@@ -33,17 +33,19 @@ void visit_csv_cells(const Path& csv, const std::function<void(const Cell&)>& vi
   const auto changed = [&] { return Error(csv.string(), " is missing, or is not as scanstain wrote it"); };
   if (!std::getline(file, line) || line + '\n' != kCsvHeader) throw changed();
   for (Cell cell; std::getline(file, line); visit(cell)) {
-    std::array<int64_t, 9> whole{};  // the numbers without their decimals, which is enough to find a cell
+    std::array<double, 9> values{};
     const char *next = line.data(), *end = next + line.size();
-    for (int64_t& value : whole) {
-      if (next >= end || std::from_chars(next, end, value).ec != std::errc()) throw changed();
+    for (double& value : values) {
+      if (next >= end || std::from_chars(next, end, value).ec != std::errc() || !(std::abs(value) < 1e15))
+        throw changed();
       next = std::find(next, end, ',') + 1;
     }
-    if (std::min(whole[4], whole[5]) < 0 || std::max(whole[4], whole[5]) > kMaxSidePx) throw changed();
-    cell = {.id = whole[0],
-            .centroid = {static_cast<double>(whole[4]), static_cast<double>(whole[5])},
-            .cd3_positive = whole[7] != 0,
-            .cd8_positive = whole[8] != 0};
+    if (std::min({values[4], values[5], values[6]}) < 0 || std::max(values[4], values[5]) > kMaxSidePx) throw changed();
+    cell = {.id = static_cast<int64_t>(values[0]),
+            .centroid = {values[4], values[5]},
+            .area_px = values[6],
+            .cd3_positive = values[7] != 0,
+            .cd8_positive = values[8] != 0};
   }
 }
 

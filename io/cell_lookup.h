@@ -8,7 +8,7 @@
 // Finds cells in the tables that cell_tables.h writes, in little memory.
 namespace scanstain {
 
-/// Gives each row's id, centroid and classes. Throws if the file is not as it was written.
+/// Gives each row's id, centroid, area and classes. Throws if the file is not as it was written.
 void visit_csv_cells(const Path& csv, const std::function<void(const Cell&)>& visit);
 
 /// The features of these ids, which must rise, each after a comma. It bisects the file, and leaves out what is not

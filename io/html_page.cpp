@@ -46,6 +46,26 @@ border-top:1px solid #e2e8f0;overflow-wrap:anywhere}th{width:11rem}
 </style>
 )";
 
+constexpr double kLeft = 66, kRight = 354, kTop = 8, kBottom = 178;
+
+/// Axes around `marks`, which is markup.
+std::string plot(const std::string& caption, double low, double span, const std::string& last_x,
+                 const std::string& marks) {
+  std::string markup =
+      text(R"(<figure><svg viewBox="0 0 360 200" role="img" aria-label=")", escape_html(caption), "\">");
+  const auto label = [&](double x, double y, const std::string& words) {
+    markup += text(R"(<text fill="#4a5568" text-anchor="end" x=")", x, R"(" y=")", y, "\">", words, "</text>");
+  };
+  for (const double share : {0.0, 0.5, 1.0}) {
+    const double y = kBottom + share * (kTop - kBottom);
+    markup += text(R"(<path stroke="#e2e8f0" d="M)", kLeft, ' ', y, 'H', kRight, "\"/>");
+    label(kLeft - 4, y + 4, text(std::setprecision(3), low + share * span));
+  }
+  label(kLeft + 6, kBottom + 18, "0");
+  label(kRight, kBottom + 18, last_x);
+  return text(markup, marks, "</svg><figcaption>", escape_html(caption), "</figcaption></figure>\n");
+}
+
 }  // namespace
 
 std::string start(const std::string& title, const std::string& first_line, int refresh_s) {
@@ -83,29 +103,26 @@ std::string grid(const std::string& heading, const std::vector<std::vector<std::
   return markup + "</table>\n";
 }
 
+std::string histogram(const std::string& caption, const std::vector<int>& counts) {
+  const double top = round_up(std::max(1, *std::max_element(counts.begin(), counts.end())), 2);
+  const double width = (kRight - kLeft) / static_cast<double>(counts.size());
+  std::string bars;
+  for (int i = 0; i < std::ssize(counts); ++i)
+    bars += text('M', fixed(kLeft + i * width, 1), ' ', kBottom, 'v', fixed(counts[i] / top * (kTop - kBottom), 1), 'h',
+                 fixed(width - 1, 1), 'V', kBottom, 'z');
+  return plot(caption, 0, top, "1", R"(<path fill="#2b6cb0" d=")" + bars + "\"/>");
+}
+
 std::string chart(const std::string& caption, const std::vector<std::pair<double, double>>& points, double last_x) {
-  constexpr double kLeft = 66, kRight = 354, kTop = 8, kBottom = 178;
   if (points.empty()) return {};
   double low = points.front().second, high = low;
   for (const auto& [x, y] : points) low = std::min(low, y), high = std::max(high, y);
   const double span = high > low ? high - low : 1;
-  std::string markup =
-      text(R"(<figure><svg viewBox="0 0 360 200" role="img" aria-label=")", escape_html(caption), "\">");
-  const auto label = [&](double x, double y, const std::string& words) {
-    markup += text(R"(<text fill="#4a5568" text-anchor="end" x=")", x, R"(" y=")", y, "\">", words, "</text>");
-  };
-  for (const double share : {0.0, 0.5, 1.0}) {
-    const double y = kBottom + share * (kTop - kBottom);
-    markup += text(R"(<path stroke="#e2e8f0" d="M)", kLeft, ' ', y, 'H', kRight, "\"/>");
-    label(kLeft - 4, y + 4, text(std::setprecision(3), low + share * span));
-  }
-  label(kLeft + 6, kBottom + 18, "0");
-  label(kRight, kBottom + 18, grouped(last_x) + " steps");
-  markup += R"(<polyline fill="none" stroke="#2b6cb0" stroke-width="1.5" points=")";
+  std::string line = R"(<polyline fill="none" stroke="#2b6cb0" stroke-width="1.5" points=")";
   for (const auto& [x, y] : points)
-    markup += text(fixed(kLeft + x / last_x * (kRight - kLeft), 1), ',',
-                   fixed(kBottom + (y - low) / span * (kTop - kBottom), 1), ' ');
-  return text(markup, "\"/></svg><figcaption>", escape_html(caption), "</figcaption></figure>\n");
+    line += text(fixed(kLeft + x / last_x * (kRight - kLeft), 1), ',',
+                 fixed(kBottom + (y - low) / span * (kTop - kBottom), 1), ' ');
+  return plot(caption, low, span, grouped(last_x) + " steps", line + "\"/>");
 }
 
 }  // namespace scanstain::html

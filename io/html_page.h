@@ -29,6 +29,8 @@ std::string figure(const Image<Rgb>& picture, const char* description, const std
 std::string table(const std::string& heading, const std::vector<std::pair<std::string, std::string>>& rows);
 /// The first row heads the columns.
 std::string grid(const std::string& heading, const std::vector<std::vector<std::string>>& rows);
+/// Bars of equal width, over an axis from 0 to 1.
+std::string histogram(const std::string& caption, const std::vector<int>& counts);
 /// A line through points in order of x, on axes that run from 0 to `last_x` and over the points' range.
 std::string chart(const std::string& caption, const std::vector<std::pair<double, double>>& points, double last_x);
 

@@ -76,11 +76,11 @@ bool is_detection(const Json& feature) {
   return false;
 }
 
-void add_feature(const Json& feature, RegionFile& file) try {
+void add_feature(const Json& feature, RegionUse use, RegionFile& file) try {
   const Json& properties = member(feature, "properties");
   Region region{words_in(member(properties, "name")), class_of(member(properties, "classification")),
                 words_in(member(feature, "id"))};
-  if (!is_detection(feature))
+  if (use == RegionUse::kStructures || !is_detection(feature))
     add_geometry(member(feature, "type") == "Feature" ? member(feature, "geometry") : feature, region);
   if (region.rings.empty()) {
     ++file.left_out;
@@ -96,7 +96,7 @@ void add_feature(const Json& feature, RegionFile& file) try {
 
 }  // namespace
 
-RegionFile parse_regions(std::string_view geojson) {
+RegionFile parse_regions(std::string_view geojson, RegionUse use) {
   Json root;
   try {
     root = parse_json(geojson, kDeepestNesting);
@@ -105,18 +105,22 @@ RegionFile parse_regions(std::string_view geojson) {
   }
   RegionFile file;
   if (root.is_array() || member(root, "type") == "FeatureCollection") {
-    for (const Json& feature : root.is_array() ? root : list_in(member(root, "features"))) add_feature(feature, file);
+    for (const Json& feature : root.is_array() ? root : list_in(member(root, "features")))
+      add_feature(feature, use, file);
   } else {
-    add_feature(root, file);
+    add_feature(root, use, file);
   }
-  if (file.regions.empty()) throw Error("it has no annotation with an area; points, lines and detections do not count");
+  if (use == RegionUse::kStructures && file.regions.empty() && file.left_out > 0)
+    throw Error("it has only points and lines; give centres as a table with the columns x and y");
+  if (use == RegionUse::kAnnotations && file.regions.empty())
+    throw Error("it has no annotation with an area; points, lines and detections do not count");
   return file;
 }
 
-RegionFile read_regions(const Path& path) {
+RegionFile read_regions(const Path& path, RegionUse use) {
   const std::string geojson = read_small_file(path, kLargestFileBytes);
   try {
-    return parse_regions(geojson);
+    return parse_regions(geojson, use);
   } catch (const Error& error) {
     throw Error("cannot use the regions in ", path.string(), ": ", error.what());
   }

@@ -17,9 +17,12 @@ struct RegionFile {
   int left_out = 0;  ///< Points, lines and detections.
 };
 
+/// Structures may be detections, and a file may have none.
+enum class RegionUse { kAnnotations, kStructures };
+
 /// GeoJSON as any version of QuPath exports it: a collection, a list, one feature or a bare geometry. Throws if it
 /// has no region.
-RegionFile parse_regions(std::string_view geojson);
-RegionFile read_regions(const Path& path);
+RegionFile parse_regions(std::string_view geojson, RegionUse use = RegionUse::kAnnotations);
+RegionFile read_regions(const Path& path, RegionUse use = RegionUse::kAnnotations);
 
 }  // namespace scanstain

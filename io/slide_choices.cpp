@@ -79,12 +79,13 @@ int choose_marker_channel(const SlideInfo& info, const std::string& marker, cons
   return only_match(info, channels_where(info, matches), marker, option);
 }
 
-double choose_pixel_size_um(const SlideInfo& info, std::optional<double> given) {
+double choose_pixel_size_um(const SlideInfo& info, std::optional<double> given, const PixelLimits& limits) {
   const std::optional<double> size = given ? given : info.pixel_size_um;
   if (!size) throw Error("the file does not state its pixel size; give it in micrometres with --pixel-size");
-  if (!(*size >= kFinestPixelUm && *size <= kCoarsestPixelUm))
-    throw Error(given ? "--pixel-size" : "the file's pixel size", " is ", *size, " um, outside the ", kFinestPixelUm,
-                " to ", kCoarsestPixelUm, " um in which nuclei can be analysed; give the true size with --pixel-size");
+  if (!(*size >= limits.finest_um && *size <= limits.coarsest_um))
+    throw Error(given ? "--pixel-size" : "the file's pixel size", " is ", *size, " um, outside the ", limits.finest_um,
+                " to ", limits.coarsest_um, " um in which ", limits.of_what,
+                " can be analysed; give the true size with --pixel-size");
   if (!given && info.pixel_height_um && !(std::abs(*info.pixel_height_um / *size - 1) < 0.02))
     throw Error("the file's pixels are ", *size, " x ", *info.pixel_height_um,
                 " um, but they must be square; resample the image or, if the file is wrong, give --pixel-size");

@@ -20,6 +20,13 @@ int choose_nuclear_channel(const SlideInfo& info, const std::string& wanted);
 int choose_marker_channel(const SlideInfo& info, const std::string& marker, const std::string& wanted,
                           const char* option);
 
-double choose_pixel_size_um(const SlideInfo& info, std::optional<double> given);
+struct PixelLimits {
+  double finest_um, coarsest_um;
+  const char* of_what;
+};
+constexpr PixelLimits kNucleusPixels{kFinestPixelUm, kCoarsestPixelUm, "nuclei"}, kSectionPixels{0.05, 20, "sections"};
+
+double choose_pixel_size_um(const SlideInfo& info, std::optional<double> given,
+                            const PixelLimits& limits = kNucleusPixels);
 
 }  // namespace scanstain

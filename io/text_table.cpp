@@ -63,24 +63,23 @@ std::vector<size_t> find_columns(const std::vector<std::string>& header, const s
 
 TextTable::TextTable(const Path& path, std::vector<std::string> columns) : path_(path), columns_(std::move(columns)) {
   std::vector<size_t> places;
-  size_t header_cells = 0;
   char separator = 0;
   int number = 0;
   for (const std::string& line : read_lines(path, kLargestTableBytes)) {
     ++number;
     if (places.empty()) {
       for (const char candidate : {',', ';', '\t'}) {
-        const std::vector<std::string> header = split(line, separator = candidate);
-        header_cells = header.size();
-        if (!(places = find_columns(header, columns_, path)).empty()) break;
+        headings_ = split(line, separator = candidate);
+        if (!(places = find_columns(headings_, columns_, path)).empty()) break;
       }
       continue;
     }
     std::vector<std::string> cells = split(line, separator);
     while (!cells.empty() && cells.back().empty()) cells.pop_back();
     if (cells.empty()) continue;
-    if (cells.size() > header_cells) throw Error(path.string(), ", line ", number, ", has more cells than the header");
-    cells.resize(header_cells);
+    if (cells.size() > headings_.size())
+      throw Error(path.string(), ", line ", number, ", has more cells than the header");
+    cells.resize(headings_.size());
     Row& row = rows_.emplace_back(Row{number});
     for (const size_t place : places) row.cells.push_back(cells[place]);
   }

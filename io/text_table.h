@@ -14,6 +14,8 @@ class TextTable {
   /// Throws unless one row names all of `columns`.
   TextTable(const Path& path, std::vector<std::string> columns);
 
+  /// All that the header has.
+  const std::vector<std::string>& headings() const { return headings_; }
   int row_count() const { return static_cast<int>(rows_.size()); }
   /// `column` counts within `columns`.
   const std::string& cell(int row, int column) const { return rows_[row].cells[column]; }
@@ -28,7 +30,7 @@ class TextTable {
   };
 
   Path path_;
-  std::vector<std::string> columns_;
+  std::vector<std::string> columns_, headings_;
   std::vector<Row> rows_;
   bool has_decimal_point_ = false, has_decimal_comma_ = false;  // beyond doubt, in some cell
   bool is_semicolon_separated_ = false;

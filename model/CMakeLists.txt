@@ -33,12 +33,12 @@ add_library(model
   cpu/highway_matrices.cpp cpu/lowering.cpp cpu/onednn_matrices.cpp cpu/transforms.cpp cpu/weight_gradient.cpp
   cpu/weight_transforms.cpp import/paper_generator.cpp import/pickle.cpp import/torch_file.cpp
   train/augmentation.cpp train/checkpoint.cpp train/nucleus_sampler.cpp train/stain_sampler.cpp train/trainer.cpp
-  train/twins.cpp)
+  train/glomerulus_sampler.cpp train/twins.cpp)
 target_link_libraries(model PUBLIC graph ${HIGHWAY_LIBRARY} PRIVATE ${DNNL_LIBRARY} ${OpenMP_CXX_LIBRARIES} ${ZIP_LIBRARY}
   OpenSSL::Crypto)
 
 set(starter ${CMAKE_CURRENT_SOURCE_DIR}/starter)
-embeds(starter_models.cpp ${starter}/stain.model ${starter}/nuclei.model)
+embeds(starter_models.cpp ${starter}/stain.model ${starter}/nuclei.model ${starter}/glomeruli.model)
 set_property(SOURCE starter_models.cpp APPEND PROPERTY COMPILE_DEFINITIONS SCANSTAIN_STARTER_FOLDER="${starter}")
 
 if(SCANSTAIN_SANITISE)  # with these inner loops instrumented, the service's tests would take hours

@@ -151,6 +151,13 @@ Graph compact_nucleus_unet() {
   return compact_unet({32, 48, 64}, Norm::kBatch, {.name = "head", .channels = kNucleusMapChannels, .kernel = 1});
 }
 
+Graph compact_glomerulus_unet(int filters) {
+  Graph graph = compact_unet({filters, 3 * filters / 2, 2 * filters, 3 * filters}, Norm::kBatch,
+                             {.name = "head", .channels = 1, .stride = 2, .transposed = true});
+  graph.input_channels = 3;
+  return graph;
+}
+
 std::vector<std::string> architecture_names() {
   return {"hoechstgan-mcd", "hoechstgan-d", "pix2pix", "patchgan", "compact-stain", "compact-nuclei"};
 }

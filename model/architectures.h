@@ -33,6 +33,8 @@ Coding output_coding(const Graph& generator, int stain);
 /// The starter networks. Both end in logits: CD3 and CD8 for each pixel, and a nucleus map for every second pixel.
 Graph compact_stain_unet(int filters = kCompactFilters, Norm norm = Norm::kBatch);
 Graph compact_nucleus_unet();
+/// From red, green and blue to a logit for each pixel.
+Graph compact_glomerulus_unet(int filters = kCompactFilters);
 
 std::vector<std::string> architecture_names();
 Graph named_architecture(const std::string& name, Norm norm, int filters);

@@ -30,10 +30,12 @@ WindowGrid answer_grid(const Graph& graph) {
 std::vector<std::vector<float>> run_pattern(const Graph& graph, Session& session, int width_px, int height_px,
                                             int halo_px) {
   const std::span<float> input = session.input();
-  const size_t batch = input.size() / width_px / height_px;
+  const size_t batch = input.size() / width_px / height_px / graph.input_channels;
   float* next = input.data();
   for (size_t image = 0; image < batch; ++image)
-    for_each_pixel({-halo_px, -halo_px, width_px, height_px}, [&](int x, int y) { *next++ = pattern(x, y); });
+    for_each_pixel({-halo_px, -halo_px, width_px, height_px}, [&](int x, int y) {
+      for (int channel = 0; channel < graph.input_channels; ++channel) *next++ = pattern(x + channel, y);
+    });
   const std::span<const float> output = session.run(kScaling);
   const int stride = graph.output_stride_px();
   const size_t width = width_px / stride, height = height_px / stride, halo = halo_px / stride;
@@ -57,7 +59,7 @@ std::vector<int> known_answer_dimensions(const Graph& graph) {
 
 Array compute_known_answer(const Network& network, const Backend& backend) {
   const WindowGrid grid = answer_grid(network.graph);
-  const auto plan = backend.plan(network, {1, grid.side_px(), grid.side_px(), 1});
+  const auto plan = backend.plan(network, {1, grid.side_px(), grid.side_px(), network.graph.input_channels});
   return {known_answer_dimensions(network.graph),
           run_pattern(network.graph, *plan->open_session(1), grid.side_px(), grid.side_px(), grid.margin_px).front()};
 }

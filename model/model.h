@@ -8,12 +8,17 @@
 
 namespace scanstain {
 
-enum class ModelKind { kStain, kNuclei };
+enum class ModelKind { kStain, kNuclei, kGlomeruli };
 
 /// A cell is CD3+ when its mean virtual CD3, on [0, 1], reaches `cd3`; a CD3+ cell is CD8+ when its CD8 reaches `cd8`.
 struct CellThresholds {
   double radius_um = 5.2;  ///< Of the disc around the centroid in which the means are taken.
   double cd3 = 0.25, cd8 = 0.25;
+};
+
+struct StructureSizes {
+  double diameter_um = 150;      ///< Of a typical one.
+  double smallest_area_um2 = 0;  ///< Smaller components are left out.
 };
 
 /// Headings and their text, in reading order.
@@ -29,6 +34,7 @@ struct Model {
   CellThresholds cell_thresholds;        ///< For staining models.
   NucleusThresholds nucleus_thresholds;  ///< For nucleus models,
   double nucleus_diameter_px = 13;       ///< with the size at which they work best.
+  StructureSizes structure_sizes;        ///< For glomerulus models.
   ModelCard card;
   Array known_answer;
   std::string sha256;  ///< Set on loading.

@@ -12,7 +12,7 @@ namespace {
 
 constexpr SealedFormat kFormat{"model", kModelFormatVersion};
 constexpr const char* kKnownAnswer = "known_answer";
-constexpr std::array kKinds{"stain", "nuclei"};
+constexpr std::array kKinds{"stain", "nuclei", "glomeruli"};
 constexpr std::array kRules{"from-mean", "from-background"};
 constexpr std::array kNorms{"none", "batch", "instance"};
 
@@ -62,10 +62,13 @@ Graph graph_from_json(const Json& json) {
 }
 
 Json settings_to_json(const Model& model) {
-  Json settings{{"name", model.name},
-                {"kind", kind_name(model.kind)},
-                {"pixel_size_um", model.pixel_size_um},
-                {"normalisation", rule_name(model.range_rule)}};
+  Json settings{{"name", model.name}, {"kind", kind_name(model.kind)}, {"pixel_size_um", model.pixel_size_um}};
+  if (model.kind == ModelKind::kGlomeruli) {
+    settings.update({{"diameter_um", model.structure_sizes.diameter_um},
+                     {"smallest_area_um2", model.structure_sizes.smallest_area_um2}});
+    return settings;
+  }
+  settings["normalisation"] = rule_name(model.range_rule);
   if (model.kind == ModelKind::kStain)
     settings.update({{"cell_radius_um", model.cell_thresholds.radius_um},
                      {"cd3_threshold", model.cell_thresholds.cd3},
@@ -80,7 +83,11 @@ Json settings_to_json(const Model& model) {
 void read_settings(const Json& settings, Model& model) {
   settings.at("name").get_to(model.name);
   model.kind = named<ModelKind>(kKinds, settings.at("kind"));
-  model.pixel_size_um = number(settings, "pixel_size_um", 0.1, 4);
+  model.pixel_size_um = number(settings, "pixel_size_um", 0.1, kCoarsestModelPixelUm);
+  if (model.kind == ModelKind::kGlomeruli) {
+    model.structure_sizes = {number(settings, "diameter_um", 0.1, 1e6), number(settings, "smallest_area_um2", 0, 1e12)};
+    return;
+  }
   model.range_rule = named<RangeRule>(kRules, settings.at("normalisation"));
   if (model.kind == ModelKind::kStain) {
     model.cell_thresholds = {number(settings, "cell_radius_um", 0.5, 20), number(settings, "cd3_threshold", 0, 2),
@@ -96,10 +103,14 @@ void check_network(const Model& model) {
   model.network.validate();
   const Graph& graph = model.network.graph;
   const WindowGrid grid = window_grid(graph);
-  const Shape output = graph.output_shape({1, grid.side_px(), grid.side_px(), 1});
-  const bool suits_kind = model.kind == ModelKind::kStain ? graph.output_stride_px() == 1
-                                                          : output.channels == kNucleusMapChannels && !grid.blended;
-  if (!suits_kind || graph.input_channels != 1 || output.width * graph.output_stride_px() != grid.side_px())
+  const Shape output = graph.output_shape({1, grid.side_px(), grid.side_px(), graph.input_channels});
+  const bool is_colour = model.kind == ModelKind::kGlomeruli;
+  const bool suits_kind =
+      model.kind == ModelKind::kNuclei
+          ? output.channels == kNucleusMapChannels && !grid.blended
+          : graph.output_stride_px() == 1 && (!is_colour || (output.channels == 1 && !grid.blended));
+  if (!suits_kind || graph.input_channels != (is_colour ? 3 : 1) ||
+      output.width * graph.output_stride_px() != grid.side_px())
     throw Error("its graph does not have the inputs and outputs of a ", kind_name(model.kind), " model");
 }
 

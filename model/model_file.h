@@ -9,6 +9,7 @@ namespace scanstain {
 
 constexpr int kModelFormatVersion = 1;
 constexpr uint64_t kMaxModelGib = 2;
+constexpr double kCoarsestModelPixelUm = 4;
 
 /// The file's bytes, with a fresh known answer and checksum. docs/models.md describes the format.
 std::string serialise_model(Model model);

@@ -1,6 +1,12 @@
+find_package(Boost CONFIG REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 
 add_library(sections
-  assignment.cpp local_matching.cpp match_score.cpp overview.cpp paper_matching.cpp point_index.cpp registration.cpp
-  rotation_search.cpp synthetic_matching.cpp)
-target_link_libraries(sections PUBLIC io PRIVATE Eigen3::Eigen)
+  analysis.cpp analysis_pictures.cpp analysis_report.cpp analysis_tables.cpp assignment.cpp blobs.cpp chains.cpp
+  distance_map.cpp features.cpp local_matching.cpp match_score.cpp neighbourhood.cpp overview.cpp paper_matching.cpp
+  point_index.cpp ranking.cpp reduced_slide.cpp registration.cpp rotation_search.cpp section.cpp structure.cpp
+  structure_file.cpp synthetic_matching.cpp unmixing.cpp)
+target_link_libraries(sections PUBLIC io PRIVATE Boost::headers Eigen3::Eigen)
+# They handle few values, and are slow to compile with more.
+set_source_files_properties(analysis_report.cpp analysis_tables.cpp chains.cpp ranking.cpp structure_file.cpp
+  PROPERTIES COMPILE_OPTIONS -O1)

@@ -2,6 +2,8 @@
 
 #include <unsupported/Eigen/FFT>
 
+#include "common/resample.h"
+
 namespace scanstain {
 namespace {
 
@@ -29,12 +31,7 @@ ImageF warped(const ImageF& image, const Affine& to_image, const Rect& rect) {
   ImageF result(rect);
   for_each_pixel(rect, [&](int x, int y) {
     const Spot place = to_image({x + 0.5, y + 0.5}) - Spot(0.5, 0.5);
-    const int left = floor_int(place.real()), top = floor_int(place.imag());
-    const auto right = static_cast<float>(place.real() - left), down = static_cast<float>(place.imag() - top);
-    const auto along = [&](int row) {
-      return (1 - right) * image.at_or(left, row, 0) + right * image.at_or(left + 1, row, 0);
-    };
-    result.at(x, y) = (1 - down) * along(top) + down * along(top + 1);
+    result.at(x, y) = bilinear(image, place.real(), place.imag());
   });
   return result;
 }

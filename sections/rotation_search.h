@@ -13,6 +13,18 @@ struct Affine {
   Spot operator()(Spot point) const { return turn * point + flip * std::conj(point) + shift; }
   /// The same map between grids on which lengths are `factor` times as many pixels.
   Affine scaled(double factor) const { return {turn, flip, shift * factor}; }
+  /// This map of what `first` gives.
+  Affine after(const Affine& first) const {
+    return {turn * first.turn + flip * std::conj(first.flip), turn * first.flip + flip * std::conj(first.turn),
+            (*this)(first.shift)};
+  }
+  Affine inverse() const {
+    const double determinant = std::norm(turn) - std::norm(flip);
+    const Affine linear{std::conj(turn) / determinant, -flip / determinant};
+    return linear.after({1, 0, -shift});
+  }
+  /// By which the x axis turns.
+  double degrees() const { return std::arg(turn + flip) * 180 / std::numbers::pi; }
   bool is_mirrored() const { return std::norm(flip) > std::norm(turn); }
 };
 

@@ -36,7 +36,7 @@ add_executable(unit-tests
   io/plane_reader_test.cpp io/reading_test.cpp io/writing_test.cpp
   model/cpu_backend_test.cpp model/graph_test.cpp model/import_test.cpp model/metrics_test.cpp
   model/model_file_test.cpp model/star_convex_test.cpp model/trainer_test.cpp model/training_test.cpp
-  sections/matching_test.cpp)
+  sections/matching_test.cpp sections/shapes_test.cpp)
 target_link_libraries(unit-tests PRIVATE tools fuzzed_parsers emulator)
 target_include_directories(unit-tests SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_compile_definitions(unit-tests PRIVATE SCANSTAIN_REFERENCE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/reference")
@@ -75,7 +75,7 @@ set(SCANSTAIN_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest, prot
 set(pytest ${SCANSTAIN_PYTHON} -B -m pytest -q -rs -p no:cacheprovider)
 add_test(NAME command-line COMMAND ${pytest} test_inputs.py test_outputs.py test_real_files.py)
 add_test(NAME archives COMMAND ${pytest} test_archive.py test_regions.py)
-add_test(NAME sections-commands COMMAND ${pytest} test_sections.py)
+add_test(NAME sections-commands COMMAND ${pytest} test_sections.py test_section_analysis.py)
 add_test(NAME service-scans COMMAND ${pytest} test_scans.py test_access.py)
 add_test(NAME service-disk COMMAND ${pytest} test_durability.py test_watching.py)
 add_test(NAME service-console COMMAND ${pytest} test_console.py test_page.py test_configuration.py)
@@ -86,7 +86,7 @@ add_test(NAME ranks COMMAND ${pytest} test_ranks.py)
 # These need packages that only PyPI has. Without them they are skipped.
 set(SCANSTAIN_PYPI_PYTHON ${SCANSTAIN_PYTHON} CACHE FILEPATH "A Python with the packages in .ci/requirements.txt")
 list(TRANSFORM pytest REPLACE "^${SCANSTAIN_PYTHON}$" ${SCANSTAIN_PYPI_PYTHON})
-add_test(NAME formats COMMAND ${pytest} test_formats.py test_czi.py test_damaged_files.py)
+add_test(NAME formats COMMAND ${pytest} test_formats.py test_czi.py test_damaged_files.py test_deconvolution.py)
 add_test(NAME workflow COMMAND ${pytest} test_workflow.py)
 set_tests_properties(formats ranks workflow PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED")
 set_tests_properties(archives command-line formats installation retraining ranks sections-commands workflow

@@ -9,7 +9,8 @@ add_library(tools
   replay/replay.cpp replay/scan_client.cpp replay/simulated_scanner.cpp synthetic_slide.cpp
   training/evaluation.cpp training/evaluation_report.cpp training/nucleus_training.cpp training/patch_set.cpp
   training/ranks.cpp training/slide_set.cpp training/split.cpp training/stain_training.cpp training/stained_set.cpp
-  training/training_job.cpp training/training_run.cpp)
+  training/training_job.cpp training/training_run.cpp training/glomerulus_training.cpp
+  sections/glomerulus_finder.cpp sections/sections_job.cpp)
 target_link_libraries(tools PUBLIC service sections benchmark)
 
 set(MPI_CXX_SKIP_MPICXX ON)
@@ -26,7 +27,7 @@ endif()
 
 add_executable(scanstain
   cli/bench_command.cpp cli/calibrate_command.cpp cli/replay_command.cpp cli/serve_command.cpp
-  cli/cohort_command.cpp cli/convert_command.cpp cli/sections_command.cpp
+  cli/cohort_command.cpp cli/convert_command.cpp cli/analyse_command.cpp cli/sections_command.cpp
   cli/flash_command.cpp cli/service_options.cpp cli/signing_commands.cpp cli/status_command.cpp
   cli/console_progress.cpp cli/evaluate_command.cpp cli/info_command.cpp cli/main.cpp cli/model_command.cpp
   cli/segment_command.cpp cli/shared_options.cpp cli/stain_command.cpp cli/synth_command.cpp cli/train_command.cpp)

@@ -14,7 +14,8 @@ double seconds_a_mm2(NetworkRunner& runner, ThreadPool& pool) {
   Progress silent;
   const auto round = [&] {
     runner.run(
-        cores, {-1, 1}, [&](const Rect&) { return window; }, [](const Rect&, std::span<const float>) {}, pool, silent);
+        cores, {-1, 1}, [&](const Rect&) { return window.pixels; }, [](const Rect&, std::span<const float>) {}, pool,
+        silent);
   };
   round();  // opens the sessions
   const Clock::time_point start = Clock::now();

@@ -1,9 +1,9 @@
 #include "io/readers/scene_samples.h"
 
-#include "common/quantile.h"
-
 #include <array>
 #include <numeric>
+
+#include "common/quantile.h"
 
 namespace scanstain {
 namespace {
@@ -66,7 +66,7 @@ ColourSample sample_colours(const Scene& scene, const Scene::Channel& channel) {
   const double low = quantile(brightness, 0.001), median = quantile(brightness, 0.5),
                high = quantile(brightness, 0.999);
   const double white = channel.format.type == SampleType::kUint8 ? UINT8_MAX : high;
-  ColourSample sample{median > kBrightShare * white && median - low >= kFootShare * (high - low)};
+  ColourSample sample{median > kBrightShare * white && median - low >= kFootShare * (high - low), {}, median, white};
   const double all = light[0] + light[1] + light[2];
   const auto* brightest = std::max_element(light.begin(), light.end());
   if (*brightest >= kNearlyAll * all) sample.only_colour = brightest - light.begin();

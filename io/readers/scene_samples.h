@@ -8,6 +8,7 @@ namespace scanstain {
 struct ColourSample {
   bool is_brightfield;
   std::optional<int> only_colour;  ///< If the picture is grey, or has nearly all of its light in red, green or blue.
+  double median = 0, white = 1;    ///< White is 255 with 8 bits, and otherwise nearly the brightest value.
 };
 
 /// Of the picture that `channel` belongs to.

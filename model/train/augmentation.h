@@ -26,6 +26,13 @@ void soften(ImageF& image, float amount);
 /// The image as a camera with pixels `factor` times as wide would give it, on the same grid.
 ImageF coarsened(const ImageF& image, double factor);
 
+/// Random values on [-1, 1] every `spacing_px`, interpolated.
+ImageF smooth_noise(const Rect& rect, double spacing_px, Random& random);
+
+/// Gives normalised intensities what a raw frame has and a picture for display lacks: softer optics, tissue that glows,
+/// shading and shot noise.
+void photograph(ImageF& image, Random& random);
+
 struct Exposure {
   float gain = 1, offset = 0, noise = 0;
 };

@@ -12,20 +12,6 @@ namespace {
 
 constexpr int kMarginPx = 16;  // labels beyond the crop, for the rays near its edge
 
-float bilinear(const ImageF& image, float x, float y) {
-  const int left = floor_int(x), top = floor_int(y);
-  const float across = x - static_cast<float>(left), down = y - static_cast<float>(top);
-  const auto row = [&](int at) { return std::lerp(image.at_or(left, at, 0), image.at_or(left + 1, at, 0), across); };
-  return std::lerp(row(top), row(top + 1), down);
-}
-
-/// Random values on [-1, 1] every `spacing_px`, interpolated.
-ImageF smooth_noise(const Rect& rect, double spacing_px, Random& random) {
-  ImageF coarse(resample_footprint(rect, 1 / spacing_px));
-  for (float& value : coarse.pixels) value = random.uniform(-1, 1);
-  return resample(coarse, rect, 1 / spacing_px);
-}
-
 /// Light from outside the focal plane.
 void add_haze(ImageF& image, float strength, Random& random) {
   const ImageF haze = smooth_noise(image.rect, random.uniform(10, 40), random);

@@ -158,6 +158,14 @@ Recipe recipe_for(const Graph& generator) {
   throw Error("no recipe trains a network like this one, or it does not give both CD3 and CD8");
 }
 
+Recipe glomerulus_recipe(std::optional<int> filters) {
+  return {.name = "glomeruli",
+          .generator = compact_glomerulus_unet(filters.value_or(kCompactFilters)),
+          .loss = Loss::kMask,
+          .optimiser = kCompactOptimiser,
+          .output_bias = -3};
+}
+
 Recipe nucleus_recipe() {
   return {
       .name = "nuclei", .generator = compact_nucleus_unet(), .loss = Loss::kNucleus, .optimiser = kCompactOptimiser};

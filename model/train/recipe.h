@@ -6,7 +6,7 @@
 
 namespace scanstain {
 
-enum class Loss { kIntensity, kAbsolute, kNucleus };
+enum class Loss { kIntensity, kAbsolute, kNucleus, kMask };
 
 /// A PatchGAN that is shown the nuclear input and some of the stains.
 struct Discriminator {
@@ -44,6 +44,7 @@ struct Recipe {
   int steps = 10000, batch = 8, crop_px = 128;
   uint32_t seed = 1;
 
+  bool gives_stains() const { return loss == Loss::kIntensity || loss == Loss::kAbsolute; }
   Schedule schedule(int step) const;
   /// The discriminators' arrays, without values.
   Arrays discriminator_arrays() const;
@@ -65,5 +66,6 @@ Recipe named_recipe(const std::string& name, std::optional<int> filters = {}, st
 /// The recipe for a network of this kind: the compact one, or the first row of the table that has its layout.
 Recipe recipe_for(const Graph& generator);
 Recipe nucleus_recipe();
+Recipe glomerulus_recipe(std::optional<int> filters = {});
 
 }  // namespace scanstain

@@ -63,7 +63,7 @@ void Trainer::advance() {
   bin = {bin.steps + 1,
          {bin.sums.discriminator + losses.discriminator, bin.sums.adversarial + losses.adversarial,
           bin.sums.reconstruction + losses.reconstruction}};
-  if (++state_.step % kWatchedEverySteps == 0 && recipe_.loss != Loss::kNucleus) watch_for_black();
+  if (++state_.step % kWatchedEverySteps == 0 && recipe_.gives_stains()) watch_for_black();
   total_s_ += seconds_since(began);
 }
 

@@ -85,7 +85,7 @@ void TrainingStep::add_reconstruction_loss() {
   const int count = static_cast<int>(outputs_.size()), channels = output_shape_.channels;
   const float share = 1 / (static_cast<float>(count) * static_cast<float>(device_.team().size()));
   const float weight = recipe_.loss_weight * share;
-  if (recipe_.loss == Loss::kIntensity)
+  if (recipe_.loss == Loss::kIntensity || recipe_.loss == Loss::kMask)
     device_.run(formulas::IntensityLoss{outputs, targets, scale, gradients, weight}, count, loss);
   else if (recipe_.loss == Loss::kAbsolute)
     device_.run(formulas::AbsoluteLoss{outputs, targets, scale, gradients, weight}, count, loss);

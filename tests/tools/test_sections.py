@@ -67,6 +67,12 @@ def test_bent_sections_are_matched_from_tables_as_people_save_them(count, max_di
     assert header == "a,b"
     assert min(right / len(order), right / len(pairs)) > 0.97
     assert json.loads(succeed(*command, "--truth", tmp_path / "truth.csv"))["precision"] == right / len(pairs)
+    np.savetxt(tmp_path / "c.csv", b[::-1, ::-1] * [2, -2] + [0, 9], "%.2f", ",", header="x,y", comments="")
+    (tmp_path / "ab.json").write_text('{"matrix": [[1, 0, 0], [0, 1, 0]]}')
+    (tmp_path / "bc.json").write_text('{"matrix": [[0, 2, 0], [-2, 0, 9]]}')
+    matrices = ["--matrix", tmp_path / "ab.json", "--matrix", tmp_path / "bc.json"]
+    chains = succeed(*command[:4], tmp_path / "c.csv", *command[4:], *matrices).splitlines()
+    assert chains == ["a,b,c", *(f"{pair},{len(b) - 1 - int(pair.split(',')[1])}" for pair in pairs)]
     (tmp_path / "b.csv").write_text("x,y\n")
     assert succeed(*command) == "a,b\n"
     assert "0 rows" in refusal(*command, "--truth", tmp_path / "truth.csv")

@@ -9,7 +9,6 @@ import argparse
 import json
 import os
 import struct
-import subprocess
 import tempfile
 import time
 import zlib
@@ -21,19 +20,10 @@ import imagecodecs
 import numpy as np
 import tifffile
 from czi_writer import JPEG_XR, RAW, ZSTD_SPLIT, Subblock, comb, metadata, write_czi
-from program import PROGRAM, output_of
+from program import PROGRAM, output_of, run_ours
 
 CORES = len(os.sched_getaffinity(0))
 ROUNDS = 3
-
-
-def run_ours(*arguments: object) -> tuple[float, int, str]:
-    """Seconds, peak megabytes and the output. A direct child of this process would count our memory as its own."""
-    start = time.perf_counter()
-    job = subprocess.run(["time", "-f", "%M", PROGRAM, *map(str, arguments)], capture_output=True, text=True)
-    seconds = time.perf_counter() - start
-    *errors, kilobytes = job.stderr.splitlines()
-    return seconds, round(int(kilobytes) * 1024 / 1e6), job.stdout if job.returncode == 0 else errors[0]
 
 
 def compare(label: str, ours: list[object], peer: Callable[[], object], **facts: object) -> str:

@@ -96,11 +96,13 @@ void add_model_command(CLI::App& app) {
   CLI::App& parent = *app.add_subcommand("model", "Inspect, import, apply and sign models")->require_subcommand(1);
   parent.footer("Example: scanstain model info my.model");
   CLI::App& command = *parent.add_subcommand("info", "Verify a model, and show its settings and card");
-  command.add_option("MODEL", arguments->model, "A model file (default: both starter models)");
+  command.add_option("MODEL", arguments->model, "A model file (default: the starter models)");
   command.add_flag("--json", arguments->json, "Print one line of JSON for each model");
   command.callback([arguments] {
     show_model(chosen_model(arguments->model, ModelKind::kStain), arguments->json);
-    if (arguments->model.empty()) show_model(starter_model(ModelKind::kNuclei), arguments->json);
+    if (!arguments->model.empty()) return;
+    for (const ModelKind kind : {ModelKind::kNuclei, ModelKind::kGlomeruli})
+      show_model(starter_model(kind), arguments->json);
   });
   add_import_command(parent, arguments);
   add_apply_command(parent, arguments);

@@ -2,6 +2,7 @@
 
 #include "tools/cli/commands.h"
 #include "tools/cli/console_progress.h"
+#include "tools/sections/sections_job.h"
 
 namespace scanstain {
 namespace {
@@ -23,23 +24,38 @@ int64_t segment(const SegmentArguments& arguments) {
                       arguments.output, progress);
 }
 
+size_t segment_glomeruli(const SegmentArguments& arguments) {
+  ConsoleProgress progress(arguments.quiet);
+  const InputChoices& input = arguments.input;
+  return write_glomeruli({input.path, input.scene, input.reading}, arguments.diameter_px, arguments.model,
+                         arguments.engine, arguments.output, progress);
+}
+
+CLI::App& add_kind(CLI::App& parent, const char* plural, const char* one, double largest_px, const char* output_help,
+                   SegmentArguments& arguments) {
+  CLI::App& command = *parent.add_subcommand(plural, text("Give each ", one, " its own number"));
+  add_input_options(command, arguments.input, "the first");
+  command.add_option("--diameter", arguments.diameter_px, text("Of a typical ", one, ", in pixels"))
+      ->check(within(3, largest_px))
+      ->excludes("--pixel-size");
+  command.add_option("-o,--output", arguments.output, output_help)->required();
+  command.add_option("--model", arguments.model, text("A ", one, " model (default: the starter model)"));
+  add_engine_options(command, arguments.engine);
+  add_quiet_flag(command, arguments.quiet);
+  return command;
+}
+
 }  // namespace
 
 void add_segment_command(CLI::App& app) {
   const auto arguments = std::make_shared<SegmentArguments>();
   CLI::App& parent = *app.add_subcommand("segment", "Write a label image")->require_subcommand(1);
   parent.footer("Example: scanstain segment nuclei cells.tif -o labels.tif --diameter 20");
-  CLI::App& command = *parent.add_subcommand("nuclei", "Give each nucleus its own number");
-  add_input_options(command, arguments->input, "the first");
-  command.add_option("--diameter", arguments->diameter_px, "Of a typical nucleus, in pixels")
-      ->check(within(3, 300))
-      ->excludes("--pixel-size");
-  command.add_option("-o,--output", arguments->output, "The label image, a TIFF with 16 bits, or 32 if it needs them")
-      ->required();
-  command.add_option("--model", arguments->model, "A nucleus model (default: the starter model)");
-  add_engine_options(command, arguments->engine);
-  add_quiet_flag(command, arguments->quiet);
-  command.callback([arguments] { std::cout << segment(*arguments) << " nuclei\n"; });
+  add_kind(parent, "nuclei", "nucleus", 300, "The label image, a TIFF with 16 bits, or 32 if it needs them", *arguments)
+      .callback([arguments] { std::cout << segment(*arguments) << " nuclei\n"; });
+  add_kind(parent, "glomeruli", "glomerulus", 4000, "A TIFF of labels, or by its name .geojson or .csv", *arguments)
+      .footer("Example: scanstain segment glomeruli kidney.svs -o glomeruli.geojson")
+      ->callback([arguments] { std::cout << segment_glomeruli(*arguments) << " glomeruli\n"; });
 }
 
 }  // namespace scanstain

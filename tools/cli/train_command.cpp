@@ -21,9 +21,10 @@ void train(const TrainArguments& arguments) {
   const std::unique_ptr<Team> hosts = join_ranks();
   ConsoleProgress progress(arguments.quiet || hosts->rank() > 0, hosts->rank() > 0);
   try {
-    for (const auto& [heading, body] :
-         (arguments.task == "nuclei" ? train_nucleus_model : train_stain_model)(job, *hosts, progress))
-      progress.note(text(heading, ": ", body));
+    const auto train_model = arguments.task == "nuclei"      ? train_nucleus_model
+                             : arguments.task == "glomeruli" ? train_glomerulus_model
+                                                             : train_stain_model;
+    for (const auto& [heading, body] : train_model(job, *hosts, progress)) progress.note(text(heading, ": ", body));
   } catch (const Interrupted& interruption) {
     if (!std::filesystem::exists(job.checkpoint_path())) throw;
     throw Interrupted(interruption.signal, "the same command goes on from the checkpoint");
@@ -53,8 +54,8 @@ void add_recipe_options(CLI::App& command, TrainingJob& job) {
              "Where the intensity range starts (default: from-background; from-mean)");
   command
       .add_option("--model-pixel-size", job.model_pixel_size_um,
-                  "What the model works at (default: 1.3; the first slide's)")
-      ->check(within(kFinestPixelUm, kCoarsestPixelUm));
+                  "What the model works at (default: 1.3; the first slide's; 4 for glomeruli)")
+      ->check(within(kFinestPixelUm, kCoarsestModelPixelUm));
   command.add_option("--adversarial", job.adversarial_weight, "The PatchGAN's weight; 0 for none (default: 0.0001; 1)")
       ->check(within(0, 100));
   command
@@ -88,15 +89,16 @@ void add_run_options(CLI::App& command, TrainArguments& arguments) {
 void add_train_command(CLI::App& app) {
   const auto arguments = std::make_shared<TrainArguments>();
   TrainingJob& job = arguments->job;
-  CLI::App& command = *app.add_subcommand("train", "Train a staining model or a nucleus model");
+  CLI::App& command = *app.add_subcommand("train", "Train a model for staining, nuclei or glomeruli");
   command.footer(
       "Example: scanstain train a.ome.tif b.ome.tif --group regions-of-c/ -o my.model\n"
       "Watch my.model.html meanwhile. After an interruption, the same command goes on from my.model.checkpoint.");
   add_data_options(command, job.data);
   command.add_option("-o,--output", job.output, "The model file")->required();
   command
-      .add_option("--task", arguments->task, "For nuclei, SLIDES are folders with images/ and masks/ (default: stain)")
-      ->check(CLI::IsMember({"stain", "nuclei"}));
+      .add_option("--task", arguments->task,
+                  "For the other two, SLIDES are folders with images/ and masks/ (default: stain)")
+      ->check(CLI::IsMember({"stain", "nuclei", "glomeruli"}));
   command
       .add_option("--hold-out-every", job.hold_out_every,
                   "One in N slides, or else regions, is for validation (default: 6)")

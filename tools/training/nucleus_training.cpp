@@ -25,21 +25,17 @@ struct Example {
 std::vector<Example> load_examples(const TrainingJob& job) {
   std::vector<Example> examples;
   double megapixels = 0;
-  for (const Path& folder : job.data.paths()) {
-    if (!std::filesystem::is_directory(folder / "images") || !std::filesystem::is_directory(folder / "masks"))
-      throw Error(folder.string(), " must be a folder with images/ and masks/ that hold images of the same names");
-    for (const Path& path : slide_files(folder / "images")) {
-      const SlideFile file = open_slide_file(path);
-      const SlideInput image(file, file.specimens().front(), job.data.reading, false);
-      const auto mask = open_slide(folder / "masks" / path.filename());
-      const Rect bounds = image.slide->info().bounds();
-      if (bounds != mask->info().bounds()) throw Error(path.string(), " and its mask differ in size");
-      if ((megapixels += 1e-6 * static_cast<double>(bounds.area())) > kMostMegapixels)
-        throw Error("the images have more than the limit of ", kMostMegapixels, " megapixels; train on fewer");
-      Example example{image.slide->read(image.channel, bounds), mask->read(0, bounds).cropped<int>(bounds), 0};
-      example.diameter_px = median_diameter_px(example.labels);
-      if (example.diameter_px > 0) examples.push_back(std::move(example));
-    }
+  for (const auto& [path, mask_path] : job.images_and_masks()) {
+    const SlideFile file = open_slide_file(path);
+    const SlideInput image(file, file.specimens().front(), job.data.reading, false);
+    const auto mask = open_slide(mask_path);
+    const Rect bounds = image.slide->info().bounds();
+    if (bounds != mask->info().bounds()) throw Error(path.string(), " and its mask differ in size");
+    if ((megapixels += 1e-6 * static_cast<double>(bounds.area())) > kMostMegapixels)
+      throw Error("the images have more than the limit of ", kMostMegapixels, " megapixels; train on fewer");
+    Example example{image.slide->read(image.channel, bounds), mask->read(0, bounds).cropped<int>(bounds), 0};
+    example.diameter_px = median_diameter_px(example.labels);
+    if (example.diameter_px > 0) examples.push_back(std::move(example));
   }
   if (examples.empty()) throw Error("no mask has a labelled nucleus");
   return examples;

@@ -117,7 +117,7 @@ class PatchSet final : public StainedSet {
     for (const Part& part : parts)
       if (shares_[part.image] > 0) cores.push_back(runner.core().moved(0, part.image));
     const auto input = [&](const Rect& asked) {
-      return read_at(asked.y + margin, kNuclearChannel, window, model.pixel_size_um);
+      return read_at(asked.y + margin, kNuclearChannel, window, model.pixel_size_um).pixels;
     };
     const auto consume = [&](const Rect& core, std::span<const float> output) {
       const int image = core.y;

@@ -9,6 +9,17 @@ Model model_or_starter(const Path& path, ModelKind kind) {
   return path == "starter" && !std::filesystem::exists(path) ? starter_model(kind) : load_model(path);
 }
 
+std::vector<std::pair<Path, Path>> TrainingJob::images_and_masks() const {
+  std::vector<std::pair<Path, Path>> pairs;
+  for (const Path& folder : data.paths()) {
+    if (!std::filesystem::is_directory(folder / "images") || !std::filesystem::is_directory(folder / "masks"))
+      throw Error(folder.string(), " must be a folder with images/ and masks/ that hold images of the same names");
+    for (const Path& path : slide_files(folder / "images"))
+      pairs.emplace_back(path, folder / "masks" / path.filename());
+  }
+  return pairs;
+}
+
 std::optional<Model> TrainingJob::load_start(ModelKind kind) const {
   if (start_model.empty()) {
     if (steps == 0) throw Error("--steps 0 only fits the thresholds of the model given with --from");

@@ -33,6 +33,8 @@ struct TrainingJob {
   Path checkpoint_path() const { return output.string() + ".checkpoint"; }
   Path page_path() const { return output.string() + ".html"; }
 
+  /// From inputs that are folders with images/ and masks/, which hold files of the same names.
+  std::vector<std::pair<Path, Path>> images_and_masks() const;
   /// The model to fine-tune, if there is one.
   std::optional<Model> load_start(ModelKind kind) const;
   /// The recipe with the user's choices. Throws if they do not suit it.
@@ -47,7 +49,7 @@ Model model_or_starter(const Path& path, ModelKind kind);
 
 /// These train on every rank of `hosts`. The first rank writes the model and the page, and returns the model's card.
 ModelCard train_stain_model(const TrainingJob& job, Team& hosts, Progress& progress);
-/// Each input is a folder with images/ and masks/ that hold files of the same names.
 ModelCard train_nucleus_model(const TrainingJob& job, Team& hosts, Progress& progress);
+ModelCard train_glomerulus_model(const TrainingJob& job, Team& hosts, Progress& progress);
 
 }  // namespace scanstain

@@ -17,7 +17,7 @@ constexpr uint64_t kMaxCheckpointGib = 16;
 
 std::vector<StainSample> batch_samples(const Trainer& trainer, const Recipe& recipe) {
   constexpr size_t kShown = 3;
-  if (recipe.loss == Loss::kNucleus) return {};
+  if (!recipe.gives_stains()) return {};
   const Batch& batch = trainer.batch();
   const std::vector<float> generated = trainer.generated();
   const ImageF blank({0, 0, recipe.crop_px, recipe.crop_px});
