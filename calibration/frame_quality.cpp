@@ -1,7 +1,7 @@
 #include "calibration/frame_quality.h"
 
-#include <array>
 #include <bit>
+#include <numeric>
 
 #include "common/resample.h"
 
@@ -9,8 +9,7 @@ namespace scanstain {
 namespace {
 
 constexpr int kLines = 48;
-constexpr double kShortestStepUm = 1, kLeastSharpness = 0.38, kMostSaturatedShare = 0.03;
-constexpr std::array kLags{1, 2, 4};
+constexpr double kShortestStepUm = 1, kLeastSharpness = 0.38;
 constexpr int kFewestSamples = 4000;
 
 /// All ones, perhaps shifted up, as cameras with fewer bits than their samples have it.
@@ -20,37 +19,52 @@ bool is_full_scale(unsigned value) {
 
 }  // namespace
 
+void Roughness::add(const float* values, int count, ptrdiff_t step) {
+  for (size_t lag = 0; lag < squares.size(); ++lag) {
+    const float* further = values + (step << lag);
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int i = 0; i < count; ++i) sum += (further[i] - values[i]) * (further[i] - values[i]);
+    squares[lag] += sum;
+  }
+  samples += std::max(count, 0);
+}
+
+void SaturationTally::add(const Image16& pixels) {
+  uint16_t most = 0;
+  for (const uint16_t value : pixels.pixels) most = std::max(most, value);
+  if (most > brightest_) brightest_ = most, at_brightest_ = 0;
+  if (is_full_scale(brightest_))
+    at_brightest_ += static_cast<double>(std::count(pixels.pixels.begin(), pixels.pixels.end(), brightest_));
+  pixels_ += static_cast<double>(pixels.pixels.size());
+}
+
+double SaturationTally::share() const { return at_brightest_ > 0 ? at_brightest_ / pixels_ : 0; }
+
 FrameQuality judge_frame(int width, int height, double pixel_size_um, const std::function<Image16(const Rect&)>& read) {
   const int step_px = std::min(height, ceil_int(kShortestStepUm / pixel_size_um)),
             lines = std::min(kLines, height / step_px);
-  std::array<double, kLags.size()> squares{};
-  double sum = 0, samples = 0, pixels = 0, at_brightest = 0;
-  uint16_t brightest = 0;
+  Roughness roughness;
+  SaturationTally saturation;
+  double sum = 0;
   for (int index = 0; index < lines; ++index) {
     const Image16 band = read({0, height / step_px * index / lines * step_px, width, step_px});
-    if (const uint16_t most = *std::max_element(band.pixels.begin(), band.pixels.end()); most > brightest) {
-      brightest = most;
-      at_brightest = 0;
-    }
-    at_brightest += static_cast<double>(std::count(band.pixels.begin(), band.pixels.end(), brightest));
-    pixels += static_cast<double>(band.pixels.size());
-    const std::vector<uint16_t> line = bin(band, step_px).pixels;
-    for (size_t x = 0; x + kLags.back() < line.size(); ++x, ++samples) {
-      sum += line[x];
-      for (size_t lag = 0; lag < kLags.size(); ++lag) squares[lag] += std::pow(line[x + kLags[lag]] - line[x], 2);
-    }
+    saturation.add(band);
+    const Image16 binned = bin(band, step_px);
+    const std::vector<float> line(binned.pixels.begin(), binned.pixels.end());
+    roughness.add(line.data(), binned.rect.width - Roughness::kLongestLag, 1);
+    sum = std::accumulate(line.begin(), line.end(), sum);
   }
-  // Noise adds the same to the squared difference at every lag, so it drops out of these two. Their ratio is 0.25 in a
-  // smooth image, and above 0.5 where nuclei have edges.
-  const double fine = squares[1] - squares[0], coarse = squares[2] - squares[1];
-  FrameQuality quality;
+  const double samples = roughness.samples;
   const auto stands_out = [&](double rise) {
-    return samples >= kFewestSamples && rise > squares[0] / 2 &&
+    return samples >= kFewestSamples && rise > roughness.squares[0] / 2 &&
            std::sqrt(rise / samples) > std::max(1.0, 0.01 * sum / samples);
   };
-  quality.has_structure = stands_out(fine + coarse);
-  quality.is_saturated = is_full_scale(brightest) && at_brightest > kMostSaturatedShare * pixels;
-  quality.is_blurred = quality.has_structure && stands_out(coarse) && fine < kLeastSharpness * coarse;
+  FrameQuality quality;
+  quality.has_structure = stands_out(roughness.fine() + roughness.coarse());
+  quality.is_saturated = saturation.share() > kMostSaturatedShare;
+  quality.is_blurred =
+      quality.has_structure && stands_out(roughness.coarse()) && roughness.sharpness() < kLeastSharpness;
   return quality;
 }
 

@@ -23,6 +23,19 @@ bool TissueGate::passes(const Rect& rect, double pixel_size_um) const {
   return !touched.empty() && has_tissue_near(touched);
 }
 
+double TissueGate::tissue_mm2(const Rect& rect, double pixel_size_um) const {
+  const double patch_px = patch_side_um_ / pixel_size_um;
+  const auto shared_px = [&](int patch, double first, double end) {
+    return std::max(0.0, std::min(end, (patch + 1) * patch_px) - std::max(first, patch * patch_px));
+  };
+  double pixels = 0;
+  for_each_pixel(rect.scaled(1 / patch_px).intersection(patches_.rect), [&](int column, int row) {
+    if (is_tissue(column, row))
+      pixels += shared_px(column, rect.x, rect.right()) * shared_px(row, rect.y, rect.bottom());
+  });
+  return pixels * pixel_size_um * pixel_size_um * 1e-6;
+}
+
 void TissueGate::clear_glass(Image16& image, double pixel_size_um) const {
   const double patch_px = patch_side_um_ / pixel_size_um;
   for_each_pixel(image.rect.scaled(1 / patch_px).intersection(patches_.rect), [&](int column, int row) {

@@ -14,6 +14,7 @@ class TissueGate {
 
   /// Whether any of `rect`, on a grid of `pixel_size_um`, is to be processed.
   bool passes(const Rect& rect, double pixel_size_um) const;
+  double tissue_mm2(const Rect& rect, double pixel_size_um) const;
   /// Sets the pixels on glass to zero.
   void clear_glass(Image16& image, double pixel_size_um) const;
 

@@ -22,7 +22,7 @@ File::File(const Path& path, Mode mode) : path_(path), is_kept_(mode == Mode::kU
   const int flags = mode == Mode::kRead ? O_RDONLY | O_NONBLOCK : O_RDWR | O_CREAT;
   descriptor_ = open(path.c_str(), flags | O_CLOEXEC, 0666);
   if (descriptor_ < 0) fail(mode == Mode::kRead ? "open" : "create");
-  struct stat status {};
+  struct stat status{};
   if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
     close(descriptor_);
     throw Error(path.string(), " is not a regular file");

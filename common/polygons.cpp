@@ -10,7 +10,7 @@ double twice_area(const Ring& ring) {
 }
 
 Ring oriented(Ring ring, bool is_hole) {
-  if ((twice_area(ring) < 0) != is_hole) std::reverse(ring.begin(), ring.end());
+  if ((twice_area(ring) < 0) != is_hole) std::ranges::reverse(ring);
   return ring;
 }
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <cstring>
 
-// For code that both the host and CUDA kernels run. It must be C++17.
+// For code that both the host and CUDA kernels run. It must be C++20, which is the newest that nvcc has.
 #ifdef __CUDACC__
 #define SCANSTAIN_PORTABLE __host__ __device__ __forceinline__
 #else

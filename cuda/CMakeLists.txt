@@ -26,8 +26,12 @@ endif()
 if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
 endif()
+# nvcc refuses GCC 16. The distribution's own compiler serves it, for the one file that it builds.
+if(NOT CMAKE_CUDA_HOST_COMPILER AND NOT DEFINED ENV{CUDAHOSTCXX} AND EXISTS /usr/bin/g++)
+  set(CMAKE_CUDA_HOST_COMPILER /usr/bin/g++)
+endif()
 enable_language(CUDA)
-set(CMAKE_CUDA_RUNTIME_LIBRARY None)  # only now: CMake 3.22 needs the runtime to test the compiler
+set(CMAKE_CUDA_RUNTIME_LIBRARY None)
 message(STATUS "CUDA back end: ${CUDAToolkit_VERSION} for ${CMAKE_CUDA_ARCHITECTURES}")
 
 add_library(cuda_device OBJECT cuda_device.cu)
@@ -40,7 +44,7 @@ target_link_libraries(gpu PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 
 # CUDNN_ROOT may name the folder of a Python wheel, whose library has only its versioned name.
 find_path(CUDNN_INCLUDE_DIR cudnn_graph.h HINTS ${CUDNN_ROOT}/include ${CUDAToolkit_INCLUDE_DIRS})
-find_library(CUDNN_LIBRARY NAMES libcudnn.so.9 HINTS ${CUDNN_ROOT}/lib ${CUDAToolkit_LIBRARY_DIR})
+find_library(CUDNN_LIBRARY NAMES libcudnn.so.9 HINTS ${CUDNN_ROOT}/lib ${CUDAToolkit_LIBRARY_DIR} ${CUDAToolkit_BIN_DIR}/../lib)
 if(SCANSTAIN_CUDNN AND CUDNN_INCLUDE_DIR AND CUDNN_LIBRARY)
   message(STATUS "cuDNN back end: ${CUDNN_LIBRARY}")
   target_sources(gpu PRIVATE cudnn_backend.cpp)

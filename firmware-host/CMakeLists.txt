@@ -2,7 +2,7 @@ add_library(pipeline
   backend_choice.cpp census.cpp file_jobs.cpp mosaic.cpp network_runner.cpp normalised_image.cpp nucleus_set.cpp
   region_census.cpp report.cpp report_pictures.cpp result_writer.cpp
   pictures/atlas.cpp pictures/cell_map.cpp pictures/slide_picture.cpp pictures/stored_picture.cpp
-  slide_analysis.cpp slide_job.cpp summary.cpp virtual_stain.cpp working_image.cpp)
+  slide_analysis.cpp slide_job.cpp slide_quality.cpp summary.cpp virtual_stain.cpp working_image.cpp)
 target_link_libraries(pipeline PUBLIC model gpu io calibration)
 
 add_library(service
@@ -15,8 +15,6 @@ add_library(service
   service/service.cpp slots/engine.cpp slots/model_slots.cpp slots/model_store.cpp)
 target_link_libraries(service PUBLIC pipeline scan_io)
 target_compile_options(service PRIVATE -O1)  # the pixels are handled elsewhere
-target_precompile_headers(service PRIVATE <filesystem> <functional> <map> <mutex> <sstream> <nlohmann/json.hpp>
-  <scanstain.pb.h>)
 
 find_path(LEAFLET_FOLDER leaflet.min.js PATHS /usr/share/javascript/leaflet NO_CMAKE_FIND_ROOT_PATH REQUIRED)
 file(GLOB page ${CMAKE_CURRENT_SOURCE_DIR}/console/page/*)

@@ -21,11 +21,27 @@ std::string counts_sentence(const Counts& counts) {
   return text(counts.total, " nuclei; predicted ", counts.cd3, " CD3+ and ", counts.cd8, " CD8+");
 }
 
-void Census::add(std::span<const Cell> cells, double pixel_size_um) {
+void Holdings::add(const Cell& cell, bool is_flagged) {
+  counts.add(cell.cd3_positive, cell.cd8_positive);
+  if (is_flagged) flagged.add(cell.cd3_positive, cell.cd8_positive);
+  expected[0] += cell.cd3_probability;
+  expected[1] += cell.cd8_probability;
+}
+
+double Holdings::density(int64_t Counts::* kind, double area_mm2) const {
+  const double usable_mm2 = area_mm2 - flagged_mm2;
+  return usable_mm2 > 1e-6 * area_mm2 ? static_cast<double>(counts.*kind - flagged.*kind) / usable_mm2 : NAN;
+}
+
+void Census::add_tile(const TileQuality& tile, std::span<const Cell> cells, double pixel_size_um) {
+  quality.add(tile, cells, pixel_size_um);
+  const bool is_flagged = tile.flag() != nullptr;
+  if (is_flagged) flagged_mm2 += tile.tissue_mm2;
   const double to_squares = pixel_size_um / kSquareUm;
   for (const Cell& cell : cells) {
     Counts& square = squares_[{floor_int(cell.centroid.x * to_squares), floor_int(cell.centroid.y * to_squares)}];
-    for (Counts* sum : {&counts, &square}) sum->add(cell.cd3_positive, cell.cd8_positive);
+    square.add(cell.cd3_positive, cell.cd8_positive);
+    add(cell, is_flagged);
   }
 }
 

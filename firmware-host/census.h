@@ -3,8 +3,8 @@
 #include <map>
 #include <span>
 
+#include "firmware-host/slide_quality.h"
 #include "firmware-host/working_image.h"
-#include "io/cell_tables.h"
 
 namespace scanstain {
 
@@ -22,14 +22,27 @@ struct Counts {
 
 std::string counts_sentence(const Counts& counts);
 
-/// Counts and areas for a slide, in all and on a coarse grid for the density map.
-struct Census {
+/// What a slide or a region holds. The flagged cells and tissue are a part of the whole.
+struct Holdings {
   Counts counts;
-  double tissue_mm2 = 0, skipped_mm2 = 0;
+  double tissue_mm2 = 0;
+  Counts flagged;
+  double flagged_mm2 = 0;
+  std::array<double, 2> expected{};  ///< The sums of the cells' probabilities.
+
+  void add(const Cell& cell, bool is_flagged);
+  /// Leaves out what is flagged, from the counts and from `area_mm2`. NaN if no area is left.
+  double density(int64_t Counts::* kind, double area_mm2) const;
+};
+
+/// Those of a slide, with counts on a coarse grid for the density map.
+struct Census : Holdings {
+  SlideQuality quality;
+  double skipped_mm2 = 0;
   double bin_um = 0;
   Image<Counts> bins;
 
-  void add(std::span<const Cell> cells, double pixel_size_um);
+  void add_tile(const TileQuality& tile, std::span<const Cell> cells, double pixel_size_um);
   /// Fills in the areas and the bins, once every cell is added.
   void conclude(const SlideGrid& slide, const TissueGate& gate);
 

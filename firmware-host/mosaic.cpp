@@ -9,8 +9,8 @@ constexpr size_t kMostFramesInZone = 6;
 constexpr int kCellPx = 4;  // squares that are copied whole
 
 /// Where the frames' edges cut [start, end).
-std::vector<int> cuts(const std::vector<PlacedFrame>& frames, int start, int end, int Rect::*position,
-                      int Rect::*length) {
+std::vector<int> cuts(const std::vector<PlacedFrame>& frames, int start, int end, int Rect::* position,
+                      int Rect::* length) {
   std::vector<int> found{start, end};
   for (const PlacedFrame& frame : frames)
     for (const int edge : {frame.rect.*position, frame.rect.*position + frame.rect.*length})

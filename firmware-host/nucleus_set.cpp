@@ -139,8 +139,7 @@ Image<int> NucleusSet::labels(const Rect& rect) const {
 }
 
 void NucleusSet::write_labels(File& file, const SlideInfo& grid, ThreadPool& pool, Progress& progress) const {
-  write_label_image(
-      file, grid, "CellID", count(), [this](const Rect& tile) { return labels(tile); }, pool, progress);
+  write_label_image(file, grid, "CellID", count(), [this](const Rect& tile) { return labels(tile); }, pool, progress);
 }
 
 }  // namespace scanstain

@@ -8,19 +8,18 @@ namespace scanstain {
 /// Counts for annotated regions. A cell belongs to every region that holds its centroid.
 class RegionCensus {
  public:
-  struct Tally {
+  struct Tally : Holdings {
     std::string name, classification, id;
     Polygons polygons;
-    Counts counts;
-    double area_mm2 = 0, tissue_mm2 = 0;  ///< Within the slide.
+    double area_mm2 = 0;  ///< Within the slide.
   };
 
   /// Throws if none lies on the slide, or if they are too intricate.
   RegionCensus(const std::vector<Region>& annotations, const SlideGrid& slide);
 
-  void add(std::span<const Cell> cells);
+  void add(std::span<const Cell> cells, bool are_flagged);
   /// Fills in the areas.
-  void conclude(const TissueGate& gate);
+  void conclude(const TissueGate& gate, const SlideQuality& quality);
 
   std::vector<Tally> regions;
   /// The union of each class's regions, named after it. Regions with no class go by their names.

@@ -75,6 +75,7 @@ bool ResultWriter::write_virtual_channels(const VirtualStain& stains, ThreadPool
 bool ResultWriter::write_cells(const SlideAnalysis& analysis, ThreadPool& pool, Progress& progress, Quota quota) {
   struct Part {
     std::vector<Cell> cells;
+    TileQuality quality;
     std::string csv;
     OutlineFiles::Part outlines;
   };
@@ -88,15 +89,16 @@ bool ResultWriter::write_cells(const SlideAnalysis& analysis, ThreadPool& pool, 
     pool.run(static_cast<int>(parts.size()), [&](int index, int) {
       Part& part = parts[index];
       part.cells = analysis.cells(next_cell_tile_ + index);
+      part.quality = analysis.quality(next_cell_tile_ + index);
       part.csv = csv_rows(part.cells);
       part.outlines = outlines_.format(part.cells);
       progress.advance(1);
     });
     for (const Part& part : parts) {
-      census_.add(part.cells, slide_.pixel_size_um);
+      census_.add_tile(part.quality, part.cells, slide_.pixel_size_um);
       csv_.append(part.csv);
       outlines_.append(part.outlines);
-      regions_.add(part.cells);
+      regions_.add(part.cells, part.quality.flag() != nullptr);
       ++next_cell_tile_;
     }
   }
@@ -107,7 +109,7 @@ const Census& ResultWriter::finish(const SlideAnalysis& analysis, ThreadPool& po
   pyramid_.finish();
   outlines_.finish();
   if (labels_ != nullptr) analysis.nuclei.write_labels(*labels_, info_, pool, progress);
-  regions_.conclude(analysis.nuclear.gate);
+  regions_.conclude(analysis.nuclear.gate, census_.quality);
   census_.conclude(slide_, analysis.nuclear.gate);
   return census_;
 }

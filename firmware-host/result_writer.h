@@ -9,7 +9,7 @@
 namespace scanstain {
 
 constexpr const char *kStainImageName = "stain.ome.tif", *kLabelImageName = "cell-labels.ome.tif",
-                     *kRegionTableName = "region-counts.csv";
+                     *kRegionTableName = "region-counts.csv", *kQualityTableName = "quality.csv";
 
 /// Writes the image and the cells' files as their parts become known.
 class ResultWriter {

@@ -93,8 +93,40 @@ std::vector<Cell> SlideAnalysis::cells(int tile) const {
     cells[i].cd8 = cd8[i];
     cells[i].cd3_positive = cd3[i] >= thresholds_.cd3 * VirtualStain::kWhite;
     cells[i].cd8_positive = cells[i].cd3_positive && cd8[i] >= thresholds_.cd8 * VirtualStain::kWhite;
+    if (!thresholds_.calibration) continue;
+    const auto chances =
+        thresholds_.calibration->probabilities(cd3[i] / VirtualStain::kWhite, cd8[i] / VirtualStain::kWhite);
+    cells[i].cd3_probability = chances[kCd3];
+    cells[i].cd8_probability = chances[kCd8];
   }
   return cells;
+}
+
+TileQuality SlideAnalysis::quality(int tile) const {
+  const SlideGrid& slide = nuclear.image.slide();
+  TileQuality found{slide_rect(tile)};
+  found.tissue_mm2 = nuclear.gate.tissue_mm2(found.rect, slide.pixel_size_um);
+  if (found.tissue_mm2 == 0) return found;
+  const double pixel_um = std::max(kQualityPixelUm, slide.pixel_size_um), working_um = nuclear.image.pixel_size_um();
+  // The rim may be mixed with what lies beyond the slide.
+  const Rect rect = found.rect.scaled(slide.pixel_size_um / pixel_um).grown(-1);
+  if (rect.empty()) return found;
+  const Image16 stored = nuclear.image.stored(resample_footprint(rect, pixel_um / working_um));
+  ImageF light = resample(stored.cropped<float>(stored.rect), rect, pixel_um / working_um);
+  const IntensityRange range = nuclear.normalisation.levels.range(RangeRule::kFromBackground);
+  const auto black = static_cast<float>(range.low), gain = static_cast<float>(1 / (range.high - range.low));
+  for (float& value : light.pixels) value = (value - black) * gain;
+  Image<uint8_t> on_nuclei(rect);
+  std::vector<PixelRun> runs;
+  for (const Nucleus& nucleus : nuclei.nuclei(tile)) {
+    rasterise(nucleus, nuclei.pixel_size_um() / pixel_um, rect, runs);
+    for (const PixelRun& run : runs) std::fill_n(&on_nuclei.at(run.left, run.y), run.right - run.left, 1);
+  }
+  found.signals = TileSignals(light, on_nuclei);
+  SaturationTally saturation;
+  saturation.add(stored);
+  found.signals.saturated_share = saturation.share();
+  return found;
 }
 
 }  // namespace scanstain

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "firmware-host/nucleus_set.h"
+#include "firmware-host/slide_quality.h"
 #include "firmware-host/virtual_stain.h"
 #include "io/cell_tables.h"
 
@@ -32,6 +33,7 @@ class SlideAnalysis {
   bool is_measurable(int tile) const;
   /// Measures and classifies. Ids are 0 until the tile's first is known.
   std::vector<Cell> cells(int tile) const;
+  TileQuality quality(int tile) const;
   /// On the slide's grid. The tiles' rectangles cover the slide once.
   Rect slide_rect(int tile) const;
 

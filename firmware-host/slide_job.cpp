@@ -73,9 +73,8 @@ void SlideJob::select_analysis(Normalisation normalisation) {
   if (networks_.stain.model().range_rule != RangeRule::kFromMean &&
       networks_.nuclei.model().range_rule != RangeRule::kFromMean)
     normalisation.levels.mean = normalisation.levels.background;  // unused, so no reason to redo anything
-  const auto kept = std::find_if(analyses_.begin(), analyses_.end(), [&](const SlideAnalysis& other) {
-    return other.nuclear.normalisation == normalisation;
-  });
+  const auto kept = std::ranges::find_if(
+      analyses_, [&](const SlideAnalysis& other) { return other.nuclear.normalisation == normalisation; });
   if (kept == analyses_.end()) {
     if (analyses_.size() == kKeptAnalyses) analyses_.pop_back();
     analyses_.emplace_front(NormalisedImage(working_, normalisation), networks_, files_.folder());
@@ -113,16 +112,19 @@ Census SlideJob::finish(ThreadPool& pool, Progress& progress) {
 
   if (!fixed_->levels.has_signal)
     slide_.notices.emplace_back("No tissue was found: the channel shows only glass or noise.");
+  for (const QualityWarning& warning : census.quality.warnings()) slide_.notices.push_back(warning.message);
   if (results_.outlines_only_t_cells() && slide_.results.outlines != Outlines::kTCells)
     slide_.notices.push_back(text(
         "The slide has over ", grouped(kMostOutlines), " cells, so cells.geojson has the T cells alone; ",
         slide_.results.outlines == Outlines::kAuto ? "--outlines all gives" : "all-cells.geojson has", " every one."));
   const std::vector<RegionCensus::Tally>& regions = results_.regions().regions;
-  if (const auto outside =
-          std::count_if(regions.begin(), regions.end(), [](const auto& one) { return one.area_mm2 == 0; });
+  if (const auto outside = std::ranges::count_if(regions, [](const auto& one) { return one.area_mm2 == 0; });
       outside > 0)
     slide_.notices.push_back(text(outside, " region(s) have no area on the slide."));
-  if (!regions.empty()) files_.create(kRegionTableName).append(make_region_table(results_.regions()));
+  if (!regions.empty())
+    files_.create(kRegionTableName)
+        .append(make_region_table(results_.regions(), networks_.stain.model().cell_thresholds));
+  files_.create(kQualityTableName).append(census.quality.table());
   const SlideStatistics statistics = fit_statistics(working_.survey());
   files_.create("report.html").append(make_report(slide_, networks_, analysis, statistics, census, results_));
   files_.create("summary.json")

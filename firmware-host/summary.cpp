@@ -13,23 +13,57 @@ Json ratio(int64_t count, double whole) { return whole > 0 ? Json(static_cast<do
 
 Json counts_json(const Counts& counts) { return {{"total", counts.total}, {"cd3", counts.cd3}, {"cd8", counts.cd8}}; }
 
-Json densities_json(const Counts& counts, double area_mm2) {
-  const auto [total, cd3, cd8] = counts;
-  return {{"total", ratio(total, area_mm2)}, {"cd3", ratio(cd3, area_mm2)}, {"cd8", ratio(cd8, area_mm2)}};
+Json figure(double value) { return std::isfinite(value) ? Json(value) : Json(); }
+
+Json densities_json(const Holdings& held, double area_mm2) {
+  return {{"total", figure(held.density(&Counts::total, area_mm2))},
+          {"cd3", figure(held.density(&Counts::cd3, area_mm2))},
+          {"cd8", figure(held.density(&Counts::cd8, area_mm2))}};
 }
 
-Json describe(const std::vector<RegionCensus::Tally>& tallies, bool are_classes) {
+Json intervals_json(const Holdings& held, const CellThresholds& thresholds) {
+  Json intervals;
+  if (!thresholds.calibration) return intervals;
+  for (const Stain stain : {kCd3, kCd8}) {
+    const auto [low, high] = thresholds.calibration->spreads.at(stain).interval(held.expected.at(stain));
+    intervals[stain == kCd3 ? "cd3" : "cd8"] = {{"expected", as_written(held.expected.at(stain))},
+                                                {"low", std::min(low, held.counts.total)},
+                                                {"high", std::min(high, held.counts.total)}};
+  }
+  return intervals;
+}
+
+Json describe(const std::vector<RegionCensus::Tally>& tallies, bool are_classes, const CellThresholds& thresholds) {
   Json list = Json::array();
   for (const RegionCensus::Tally& tally : tallies) {
     Json& entry = list.emplace_back(Json{{"name", tally.name}});
     if (!are_classes) entry.update({{"class", tally.classification}, {"id", tally.id}});
-    entry.update(census_json(tally.counts, tally.area_mm2));
-    entry.update({{"area_mm2", tally.area_mm2},
-                  {"tissue_area_mm2", tally.tissue_mm2},
-                  {"cells_per_tissue_mm2", densities_json(tally.counts, tally.tissue_mm2)}});
+    entry.update(census_json(tally, tally.area_mm2));
+    entry.update({{"intervals", intervals_json(tally, thresholds)},
+                  {"area_mm2", tally.area_mm2},
+                  {"cells_per_tissue_mm2", densities_json(tally, tally.tissue_mm2)}});
   }
   return list;
 }
+
+Json describe(const SlideQuality& quality) {
+  Json warnings = Json::array(), tiles = Json::array();
+  for (const QualityWarning& warning : quality.warnings()) warnings.push_back(warning.kind);
+  for (const TileQuality& tile : quality.tiles())
+    if (tile.flag() != nullptr)
+      tiles.push_back({{"x", tile.rect.x},
+                       {"y", tile.rect.y},
+                       {"width", tile.rect.width},
+                       {"height", tile.rect.height},
+                       {"flag", tile.flag()}});
+  return {{"warnings", warnings},
+          {"nucleus_diameter_um", figure(quality.nucleus_diameter_um())},
+          {"nuclear_likeness", figure(quality.nuclear_likeness())},
+          {"tiles", quality.tiles().size()},
+          {"flagged_tiles", tiles}};
+}
+
+Counts counts_in(const Json& cells) { return {cells.at("total"), cells.at("cd3"), cells.at("cd8")}; }
 
 Json describe(const FileRecord& file) {
   return {{"path", std::filesystem::weakly_canonical(file.path).string()},
@@ -93,25 +127,32 @@ Json describe(const NetworkRunner& runner, const Levels& levels) {
 
 }  // namespace
 
-Json census_json(const Counts& counts, double tissue_mm2) {
-  return {{"cells", counts_json(counts)},
-          {"cells_per_mm2", densities_json(counts, tissue_mm2)},
-          {"cd8_over_cd3", ratio(counts.cd8, static_cast<double>(counts.cd3))},
-          {"tissue_area_mm2", tissue_mm2}};
+Json census_json(const Holdings& held, std::optional<double> area_mm2) {
+  return {{"cells", counts_json(held.counts)},
+          {"cells_per_mm2", densities_json(held, area_mm2.value_or(held.tissue_mm2))},
+          {"cd8_over_cd3", ratio(held.counts.cd8, static_cast<double>(held.counts.cd3))},
+          {"tissue_area_mm2", held.tissue_mm2},
+          {"flagged_area_mm2", held.flagged_mm2},
+          {"flagged_cells", counts_json(held.flagged)}};
 }
 
 std::vector<Json> count_cells(const Json& census) {
   const Json &counts = census.at("cells"), &densities = census.at("cells_per_mm2"),
              &tissue_mm2 = census.at("tissue_area_mm2");
-  return {counts.at("total"),
-          counts.at("cd3"),
-          counts.at("cd8"),
-          census.value("area_mm2", tissue_mm2),
-          densities.at("total"),
-          densities.at("cd3"),
-          densities.at("cd8"),
-          census.at("cd8_over_cd3"),
-          tissue_mm2};
+  std::vector<Json> cells{counts.at("total"),
+                          counts.at("cd3"),
+                          counts.at("cd8"),
+                          census.value("area_mm2", tissue_mm2),
+                          densities.at("total"),
+                          densities.at("cd3"),
+                          densities.at("cd8"),
+                          census.at("cd8_over_cd3"),
+                          tissue_mm2,
+                          census.value("flagged_area_mm2", Json())};
+  const Json intervals = census.value("intervals", Json());
+  for (const char* stain : {"cd3", "cd8"})
+    for (const char* end : {"low", "high"}) cells.push_back(intervals.is_null() ? Json() : intervals.at(stain).at(end));
+  return cells;
 }
 
 std::string make_summary(const SlideDescription& slide, const Networks& networks, const SlideStatistics& statistics,
@@ -123,8 +164,10 @@ std::string make_summary(const SlideDescription& slide, const Networks& networks
                  {"mean", statistics.mean},
                  {"sigma", statistics.sigma}};
   Json summary{{"format_version", kResultFormatVersion}};
-  summary.update(census_json(census.counts, census.tissue_mm2));
-  summary.update({{"skipped_area_mm2", census.skipped_mm2},
+  summary.update(census_json(census));
+  summary.update({{"intervals", intervals_json(census, thresholds)},
+                  {"quality", describe(census.quality)},
+                  {"skipped_area_mm2", census.skipped_mm2},
                   {"thresholds",
                    {{"cd3", thresholds.cd3 * VirtualStain::kWhite},
                     {"cd8", thresholds.cd8 * VirtualStain::kWhite},
@@ -132,8 +175,8 @@ std::string make_summary(const SlideDescription& slide, const Networks& networks
                   {"statistics", statistics.has_signal ? fit : Json()},
                   {"normalisation", describe(normalisation, normalisation_source)},
                   {"outlines", results.outlines_only_t_cells() ? "t-cells" : "all"},
-                  {"regions", describe(results.regions().regions, false)},
-                  {"region_classes", describe(results.regions().classes, true)},
+                  {"regions", describe(results.regions().regions, false, thresholds)},
+                  {"region_classes", describe(results.regions().classes, true, thresholds)},
                   {"scan", slide.scan ? describe(*slide.scan) : Json()},
                   {"synthetic", slide.synthetic},
                   {"notices", slide.notices},
@@ -156,11 +199,11 @@ std::string make_summary(const SlideDescription& slide, const Networks& networks
   return json_text(summary, 2) + '\n';
 }
 
-std::string make_region_table(const RegionCensus& census) {
+std::string make_region_table(const RegionCensus& census, const CellThresholds& thresholds) {
   std::string table = text("name,class,id,", kCountColumns, '\n');
-  for (const Json& region : describe(census.regions, false)) {
+  for (const Json& region : describe(census.regions, false, thresholds)) {
     std::vector<Json> cells{region["name"], region["class"], region["id"]};
-    for (Json& figure : count_cells(region)) cells.push_back(std::move(figure));
+    for (Json& cell : count_cells(region)) cells.push_back(std::move(cell));
     table += csv_line(cells);
   }
   return table;
@@ -175,13 +218,20 @@ Json read_summary_json(const Path& path) {
   }
 }
 
-StoredSummary read_summary(const Path& path) {
-  const Json summary = read_summary_json(path);
+StoredSummary read_summary(const Path& path) { return parse_summary(read_summary_json(path), path); }
+
+StoredSummary parse_summary(const Json& summary, const Path& path) {
   if (summary.contains("scenes"))
     throw Error(path.string(), " adds up several scenes; give the one in a scene's folder");
   try {
-    const Json& cells = summary.at("cells");
-    StoredSummary stored{{cells.at("total"), cells.at("cd3"), cells.at("cd8")}};
+    StoredSummary stored{{counts_in(summary.at("cells"))}};
+    if (summary.contains("quality")) {
+      stored.flagged = counts_in(summary.at("flagged_cells"));
+      stored.flagged_mm2 = summary.at("flagged_area_mm2");
+      for (const Json& tile : summary["quality"].at("flagged_tiles"))
+        stored.flagged_tiles.emplace_back(Rect{tile.at("x"), tile.at("y"), tile.at("width"), tile.at("height")},
+                                          tile.at("flag"));
+    }
     if (const Json used = summary.value("normalisation", Json()); used.is_object()) {
       const Levels levels{true, used.at("zeros_are_fill"), used.at("background"), used.at("mean"), used.at("white")};
       const Json& anchor = used.at("anchor");

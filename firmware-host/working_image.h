@@ -45,6 +45,8 @@ class WorkingImage {
   TissueGate gate(const Levels& levels) const { return {patches_, patch_px_ * pixel_size_um(), levels}; }
   /// `rect` on a grid of `pixel_size_um`, moved by `shift` of its own pixels, with `outside` beyond the slide.
   ImageF sample(const Rect& rect, double pixel_size_um, double outside, Shift shift = {}) const;
+  /// On its own grid, with zeros beyond the slide.
+  Image16 stored(const Rect& rect) const { return pixels_.read(rect.intersection(stored_)).cropped(rect); }
 
  private:
   void survey_pixels(const Image16& binned);

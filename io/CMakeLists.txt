@@ -43,4 +43,5 @@ add_library(scan_io
 add_dependencies(scan_io messages)
 target_include_directories(scan_io SYSTEM PUBLIC ${generated})
 target_link_libraries(scan_io PUBLIC io protobuf::libprotobuf-lite PRIVATE Boost::headers OpenSSL::SSL ${isal_LIBRARY})
+set_source_files_properties(${messages} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_options(scan_io PRIVATE -O1)  # it moves bytes in bulk, and is slow to compile with more

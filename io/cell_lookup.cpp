@@ -31,7 +31,8 @@ void visit_csv_cells(const Path& csv, const std::function<void(const Cell&)>& vi
   std::ifstream file(csv);
   std::string line;
   const auto changed = [&] { return Error(csv.string(), " is missing, or is not as scanstain wrote it"); };
-  if (!std::getline(file, line) || line + '\n' != kCsvHeader) throw changed();
+  if (!std::getline(file, line) || !line.starts_with(kCsvHeader.substr(0, kCsvHeader.find(",CD3_probability"))))
+    throw changed();
   for (Cell cell; std::getline(file, line); visit(cell)) {
     std::array<double, 9> values{};
     const char *next = line.data(), *end = next + line.size();

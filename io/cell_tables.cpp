@@ -27,6 +27,15 @@ struct Line {
                                    static_cast<char>('0' + hundredths % 10)};
     return *this << hundredths / 100 << std::string_view(tail.data(), tail.size());
   }
+  /// With four decimals, since most cells' are tiny and yet add up. NaN is left out.
+  Line& probability(double value) {
+    if (std::isnan(value)) return *this;
+    const size_t start = text.size();
+    *this << static_cast<int64_t>(std::llround((value + 1) * 10000));
+    --text[start];
+    text.insert(start + 1, 1, '.');
+    return *this;
+  }
 };
 
 std::string_view classification(const Cell& cell) {
@@ -39,10 +48,13 @@ std::string_view classification(const Cell& cell) {
 
 std::string csv_rows(std::span<const Cell> cells) {
   Line out;
-  for (const Cell& cell : cells)
+  for (const Cell& cell : cells) {
     out << cell.id << "," << cell.nuclear << "," << cell.cd3 << "," << cell.cd8 << "," << cell.centroid.x << ","
         << cell.centroid.y << "," << cell.area_px << (cell.cd3_positive ? ",1" : ",0")
-        << (cell.cd8_positive ? ",1\n" : ",0\n");
+        << (cell.cd8_positive ? ",1," : ",0,");
+    out.probability(cell.cd3_probability) << ",";
+    out.probability(cell.cd8_probability) << "\n";
+  }
   return std::move(out.text);
 }
 
@@ -55,7 +67,12 @@ std::string geojson_features(std::span<const Cell> cells) {
     out << "[" << cell.outline.front().x << "," << cell.outline.front().y
         << R"(]]]},"properties":{"objectType":"detection","classification":)" << classification(cell)
         << R"(,"measurements":{"CellID":)" << cell.id << R"(,"nuclear":)" << cell.nuclear << R"(,"virtual_CD3":)"
-        << cell.cd3 << R"(,"virtual_CD8":)" << cell.cd8 << "}}}";
+        << cell.cd3 << R"(,"virtual_CD8":)" << cell.cd8;
+    if (!std::isnan(cell.cd3_probability)) {
+      (out << R"(,"CD3_probability":)").probability(cell.cd3_probability);
+      (out << R"(,"CD8_probability":)").probability(cell.cd8_probability);
+    }
+    out << "}}}";
   }
   return std::move(out.text);
 }

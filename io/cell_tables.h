@@ -19,7 +19,8 @@ struct Cell {
   double nuclear = 0;       ///< Mean raw intensity inside the outline.
   double cd3 = 0, cd8 = 0;  ///< Mean virtual stain around the centroid, on the image's scale of 0 to 255.
   bool cd3_positive = false, cd8_positive = false;
-  std::vector<Position> outline;  ///< Not closed.
+  double cd3_probability = NAN, cd8_probability = NAN;  ///< NaN if the model is not calibrated.
+  std::vector<Position> outline;                        ///< Not closed.
 };
 
 /// A position as the tables give it, to two decimals.
@@ -27,7 +28,8 @@ inline double as_written(double position) { return std::floor(position * 100 + 0
 
 /// MCMICRO's layout: markers come before X_centroid.
 constexpr std::string_view kCsvHeader =
-    "CellID,nuclear,virtual_CD3,virtual_CD8,X_centroid,Y_centroid,Area,CD3_positive,CD8_positive\n";
+    "CellID,nuclear,virtual_CD3,virtual_CD8,X_centroid,Y_centroid,Area,CD3_positive,CD8_positive,"
+    "CD3_probability,CD8_probability\n";
 std::string csv_rows(std::span<const Cell> cells);
 
 /// QuPath detections, each after a comma and on a line of its own.

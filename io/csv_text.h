@@ -20,7 +20,7 @@ inline std::string csv_line(const std::vector<Json>& cells) {
     const bool is_quoted = words.find_first_of("\",;\t\r\n") != std::string::npos;
     if (is_quoted) line += '"';
     if (const size_t first = words.find_first_not_of(" \t\r\n");
-        first != std::string::npos && std::string_view("=+-@").find(words[first]) != std::string_view::npos)
+        first != std::string::npos && std::string_view("=+-@").contains(words[first]))
       line += '\'';
     for (const char letter : words) line.append(letter == '"' ? 2 : 1, letter);
     if (is_quoted) line += '"';

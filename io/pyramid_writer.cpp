@@ -62,7 +62,7 @@ void PyramidWriter::write_black(int channel, const Rect& region) {
 }
 
 void PyramidWriter::write_tile(int channel, int level, int column, int row, const Image16& tile) {
-  const bool black = std::all_of(tile.pixels.begin(), tile.pixels.end(), [](uint16_t value) { return value == 0; });
+  const bool black = std::ranges::all_of(tile.pixels, [](uint16_t value) { return value == 0; });
   if (black)
     tiff_.write_black_tile(channel, level, column, row);
   else

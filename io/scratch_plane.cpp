@@ -19,7 +19,7 @@ void ScratchImage<Stored>::update(const Image16& image, const Combine& combine) 
   for_each_pixel(image.rect.tiles(kSide), [&](int column, int row) {
     const Rect whole = tile_rect(column, row), part = whole.intersection(image.rect);
     const Image<Stored> tile = image.cropped<Stored>(whole);
-    const bool is_black = std::all_of(tile.pixels.begin(), tile.pixels.end(), [](Stored value) { return value == 0; });
+    const bool is_black = std::ranges::all_of(tile.pixels, [](Stored value) { return value == 0; });
     const std::lock_guard lock(mutex_);
     if (const auto found = offsets_.find({column, row}); found != offsets_.end()) {
       Image<Stored> rows(rows_of(whole, part));

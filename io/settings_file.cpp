@@ -11,7 +11,7 @@
 namespace scanstain {
 namespace {
 
-constexpr size_t kLargestFileBytes = 64 << 10;
+constexpr size_t kLargestSettingsBytes = 64 << 10;
 
 size_t edit_distance(const std::string& a, const std::string& b) {
   std::vector<size_t> row(b.size() + 1);
@@ -41,17 +41,16 @@ std::string value_in(const std::string& words, const std::string& place) {
 std::vector<Setting> read_settings_file(const Path& path, const std::vector<std::string>& known_keys) {
   std::vector<Setting> settings;
   int number = 0;
-  for (std::string& line : read_lines(path, kLargestFileBytes)) {
+  for (std::string& line : read_lines(path, kLargestSettingsBytes)) {
     ++number;
     boost::trim(line);
-    if (line.empty() || std::string_view("#;[").find(line.front()) != std::string_view::npos) continue;
+    if (line.empty() || std::string_view("#;[").contains(line.front())) continue;
     const std::string place = text(path.string(), ", line ", number);
     const size_t equals = line.find('=');
     if (equals == std::string::npos) throw Error(place, ": write key = value, or start the line with #");
     std::string key = lower_case(boost::trim_copy_if(
         line.substr(0, equals), [](char letter) { return letter == '-' || letter == ' ' || letter == '\t'; }));
-    std::replace_if(
-        key.begin(), key.end(), [](char letter) { return letter == '_' || letter == ' '; }, '-');
+    std::replace_if(key.begin(), key.end(), [](char letter) { return letter == '_' || letter == ' '; }, '-');
     const auto nearest = std::min_element(
         known_keys.begin(), known_keys.end(),
         [&](const std::string& a, const std::string& b) { return edit_distance(key, a) < edit_distance(key, b); });

@@ -11,7 +11,7 @@ namespace scanstain {
 inline std::vector<std::string> read_lines(const Path& path, size_t most_bytes) {
   constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
   const std::string contents = read_small_file(path, most_bytes);
-  if (contents.find('\0') != std::string::npos) throw Error(path.string(), " is not UTF-8 text; save it as that");
+  if (contents.contains('\0')) throw Error(path.string(), " is not UTF-8 text; save it as that");
   std::vector<std::string> lines;
   for (size_t start = contents.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0; start < contents.size();) {
     const size_t end = std::min(contents.find_first_of("\r\n", start), contents.size());

@@ -52,11 +52,9 @@ void Graph::validate() const {
   if (input_channels < 1 || input_channels > kMaxChannels) throw Error("the graph's input channel count is invalid");
   std::vector<int> levels{0};
   const auto joinable = [&](const std::vector<int>& tensors, int lowest) {
-    return !tensors.empty() && tensors.size() <= kMaxSources &&
-           std::all_of(tensors.begin(), tensors.end(), [&](int tensor) {
-             return tensor >= lowest && tensor < static_cast<int>(levels.size()) &&
-                    levels[tensor] == levels[tensors.front()];
-           });
+    return !tensors.empty() && tensors.size() <= kMaxSources && std::ranges::all_of(tensors, [&](int tensor) {
+      return tensor >= lowest && tensor < static_cast<int>(levels.size()) && levels[tensor] == levels[tensors.front()];
+    });
   };
   std::set<std::string> names;
   for (const Node& node : nodes) {
@@ -116,8 +114,7 @@ int Graph::alignment_px() const {
 int Graph::output_stride_px() const { return 1 << halvings(*this)[outputs.front()]; }
 
 std::optional<int> Graph::halo_px() const {
-  if (std::any_of(nodes.begin(), nodes.end(), [](const Node& node) { return node.norm == Norm::kInstance; }))
-    return std::nullopt;
+  if (std::ranges::any_of(nodes, [](const Node& node) { return node.norm == Norm::kInstance; })) return std::nullopt;
   return round_up(margins(*this).front(), alignment_px());
 }
 

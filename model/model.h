@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "common/intensity_range.h"
+#include "model/cell_calibration.h"
 #include "model/network.h"
 #include "model/star_convex.h"
 
@@ -14,6 +15,7 @@ enum class ModelKind { kStain, kNuclei, kGlomeruli };
 struct CellThresholds {
   double radius_um = 5.2;  ///< Of the disc around the centroid in which the means are taken.
   double cd3 = 0.25, cd8 = 0.25;
+  std::optional<CellCalibration> calibration;
 };
 
 struct StructureSizes {
@@ -23,6 +25,9 @@ struct StructureSizes {
 
 /// Headings and their text, in reading order.
 using ModelCard = std::vector<std::pair<std::string, std::string>>;
+
+/// Reports repeat this entry of a card beside the counts.
+constexpr const char* kCd8Heading = "CD8 among T cells";
 
 /// A network with all that is needed to use it on a slide.
 struct Model {

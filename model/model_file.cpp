@@ -14,6 +14,7 @@ constexpr SealedFormat kFormat{"model", kModelFormatVersion};
 constexpr const char* kKnownAnswer = "known_answer";
 constexpr std::array kKinds{"stain", "nuclei", "glomeruli"};
 constexpr std::array kRules{"from-mean", "from-background"};
+constexpr std::array kCalibrationKeys{"cd3_calibration", "cd8_calibration"};
 constexpr std::array kNorms{"none", "batch", "instance"};
 
 template <class Enum, size_t kCount>
@@ -77,7 +78,24 @@ Json settings_to_json(const Model& model) {
     settings.update({{"nucleus_diameter_px", model.nucleus_diameter_px},
                      {"probability_threshold", model.nucleus_thresholds.probability},
                      {"overlap_threshold", model.nucleus_thresholds.overlap}});
+  if (const auto& calibration = model.cell_thresholds.calibration; calibration && model.kind == ModelKind::kStain)
+    for (size_t stain = 0; stain < kCalibrationKeys.size(); ++stain)
+      settings[kCalibrationKeys[stain]] = {{"weights", calibration->weights[stain]},
+                                           {"dispersion", calibration->spreads[stain].dispersion},
+                                           {"relative", calibration->spreads[stain].relative}};
   return settings;
+}
+
+CellCalibration read_calibration(const Json& settings) {
+  CellCalibration calibration;
+  for (size_t stain = 0; stain < kCalibrationKeys.size(); ++stain) {
+    const Json& own = settings.at(kCalibrationKeys[stain]);
+    own.at("weights").get_to(calibration.weights[stain]);
+    for (const double weight : calibration.weights[stain])
+      if (!(std::abs(weight) < 1e6)) throw Error("its ", kCalibrationKeys[stain], " has a weight out of range");
+    calibration.spreads[stain] = {number(own, "dispersion", 1e-3, 1e3), number(own, "relative", 1e-3, 2)};
+  }
+  return calibration;
 }
 
 void read_settings(const Json& settings, Model& model) {
@@ -92,6 +110,7 @@ void read_settings(const Json& settings, Model& model) {
   if (model.kind == ModelKind::kStain) {
     model.cell_thresholds = {number(settings, "cell_radius_um", 0.5, 20), number(settings, "cd3_threshold", 0, 2),
                              number(settings, "cd8_threshold", 0, 2)};
+    if (settings.contains(kCalibrationKeys[0])) model.cell_thresholds.calibration = read_calibration(settings);
   } else {
     model.nucleus_diameter_px = number(settings, "nucleus_diameter_px", 4, 64);
     model.nucleus_thresholds = {number(settings, "probability_threshold", 0.01, 0.99),

@@ -33,7 +33,7 @@ void Network::validate() const {
     if (found->second.dimensions != array.dimensions || values.size() != array.expected_size())
       throw Error("the weights '", name, "' do not have the shape that the graph needs");
     const float lowest = name.ends_with("running_var") ? 0 : std::numeric_limits<float>::lowest();
-    if (!std::all_of(values.begin(), values.end(), [&](float v) { return std::isfinite(v) && v >= lowest; }))
+    if (!std::ranges::all_of(values, [&](float v) { return std::isfinite(v) && v >= lowest; }))
       throw Error("the weights '", name, "' hold NaN, an infinity or a negative variance");
   }
   if (weights.size() != required.size()) throw Error("there are weights that the graph does not use");

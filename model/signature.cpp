@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kFormat = "scanstain-signature";
+constexpr const char* kSignatureFormat = "scanstain-signature";
 constexpr size_t kLargestKeyBytes = 16 << 10;
 
 using Key = std::unique_ptr<EVP_PKEY, decltype(&EVP_PKEY_free)>;
@@ -49,7 +49,8 @@ std::string pem_of(EVP_PKEY* key, Half half) {
 }
 
 std::vector<unsigned char> signed_message(const SignedModel& model) {
-  const std::string message = text(kFormat, ' ', kSignatureFormatVersion, ' ', model.sha256, ' ', model.size_bytes);
+  const std::string message =
+      text(kSignatureFormat, ' ', kSignatureFormatVersion, ' ', model.sha256, ' ', model.size_bytes);
   return {message.begin(), message.end()};
 }
 
@@ -69,13 +70,13 @@ std::vector<Path> key_files(const std::vector<Path>& trusted) {
 std::pair<SignedModel, SignatureBytes> parse_signature(const std::string& source) {
   try {
     const Json fields = parse_json(source);
-    if (fields.at("format") == kFormat && fields.at("version") != kSignatureFormatVersion)
+    if (fields.at("format") == kSignatureFormat && fields.at("version") != kSignatureFormatVersion)
       throw Error("its signature has format version ", json_text(fields.at("version")),
                   "; upgrade scanstain on the device");
     const SignedModel model{fields.at("sha256"), fields.at("size_bytes")};
     SignatureBytes bytes{};
     size_t length = 0;
-    if (fields.at("format") == kFormat && is_sha256(model.sha256) &&
+    if (fields.at("format") == kSignatureFormat && is_sha256(model.sha256) &&
         OPENSSL_hexstr2buf_ex(bytes.data(), bytes.size(), &length, fields.at("ed25519").get<std::string>().c_str(),
                               '\0') == 1 &&
         length == bytes.size())
@@ -104,7 +105,7 @@ std::string sign_model(const SignedModel& model, const Path& private_key) {
       EVP_DigestSign(context.get(), bytes.data(), &length, message.data(), message.size()) != 1 ||
       OPENSSL_buf2hexstr_ex(digits.data(), digits.size(), nullptr, bytes.data(), length, '\0') != 1)
     throw Error("OpenSSL cannot sign with ", private_key.string());
-  const Json fields{{"format", kFormat},
+  const Json fields{{"format", kSignatureFormat},
                     {"version", kSignatureFormatVersion},
                     {"sha256", model.sha256},
                     {"size_bytes", model.size_bytes},

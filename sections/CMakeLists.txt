@@ -7,6 +7,3 @@ add_library(sections
   point_index.cpp ranking.cpp reduced_slide.cpp registration.cpp rotation_search.cpp section.cpp structure.cpp
   structure_file.cpp synthetic_matching.cpp unmixing.cpp)
 target_link_libraries(sections PUBLIC io PRIVATE Boost::headers Eigen3::Eigen)
-# They handle few values, and are slow to compile with more.
-set_source_files_properties(analysis_report.cpp analysis_tables.cpp chains.cpp ranking.cpp structure_file.cpp
-  PROPERTIES COMPILE_OPTIONS -O1)

@@ -90,7 +90,7 @@ bool is_density_column(const std::string& heading) {
 }
 
 bool is_feature_column(const std::string& heading) {
-  return is_density_column(heading) || lower_case(heading).find("_distance_to_") != std::string::npos;
+  return is_density_column(heading) || lower_case(heading).contains("_distance_to_");
 }
 
 FeatureTable measure_features(const Stack& stack, const Panel& panel, const std::vector<Chain>& chains, double side_um,

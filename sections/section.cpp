@@ -185,8 +185,7 @@ std::unique_ptr<Section> open_section(const SectionChoices& choices, const Stain
   const Scene scene(facts.file, facts.scene);
   facts.reading = choices.reading;
   facts.info = scene.info();
-  facts.markers = choices.markers.value_or(
-      is_result ? std::vector<Marker>{{"virtual CD3", "CD3"}, {"virtual CD8", "CD8"}} : std::vector<Marker>{});
+  facts.markers = choices.markers.value_or(parse_markers(is_result ? "virtual CD3=CD3,virtual CD8=CD8" : "none"));
   try {
     if (is_result) {
       facts.reading.channel = "0";

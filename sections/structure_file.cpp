@@ -49,7 +49,7 @@ std::vector<Structure> from_labels(const Slide& labels, const Rect& slide, Threa
   const std::vector<Blob> blobs = finder.finish();
   check_count(blobs.size());
   const bool is_mask =
-      std::all_of(blobs.begin(), blobs.end(), [&](const Blob& blob) { return blob.label() == blobs.front().label(); });
+      std::ranges::all_of(blobs, [&](const Blob& blob) { return blob.label() == blobs.front().label(); });
   std::map<int, std::vector<Ring>> rings;
   for (const Blob& blob : blobs) {
     Ring ring = blob.outline(false);

@@ -23,8 +23,7 @@ Eigen::Vector3d direction_of(const std::string& stain, const StainVectors& known
 
 std::string stain_key(const std::string& name) {
   std::string key = lower_case(name);
-  std::replace_if(
-      key.begin(), key.end(), [](char letter) { return letter == ' ' || letter == '_'; }, '-');
+  std::replace_if(key.begin(), key.end(), [](char letter) { return letter == ' ' || letter == '_'; }, '-');
   return key == "hematoxylin" ? kCounterstain : key == "fastred" ? "fast-red" : key;
 }
 
@@ -52,7 +51,7 @@ StainVectors stain_vectors(const Path& table) {
 
 Unmixing::Unmixing(const std::vector<std::string>& names, const StainVectors& known, int white) : black_(white / 25) {
   const auto include = [&](const std::string& stain) {
-    if (std::find(stains_.begin(), stains_.end(), stain) == stains_.end()) stains_.push_back(stain);
+    if (!std::ranges::contains(stains_, stain)) stains_.push_back(stain);
   };
   for (const std::string& name : names) include(stain_key(name));
   if (stains_.size() > 3) throw Error("three colours cannot separate more than three stains");

@@ -4,18 +4,13 @@ target_link_libraries(engine_cases PUBLIC graph)
 
 add_executable(gpu-check cuda/gpu_check.cpp)
 target_link_libraries(gpu-check PRIVATE engine_cases gpu benchmark)
-if(NOT SCANSTAIN_TESTS)
-  return()
-endif()
 
+set(Boost_USE_STATIC_LIBS ON)  # so that gpu-check needs only the C library
 find_package(Boost CONFIG REQUIRED COMPONENTS context)
 add_library(emulator emulator/block_runner.cpp emulator/emulated_device.cpp)
 target_link_libraries(emulator PUBLIC gpu_host PRIVATE Boost::context)
 target_compile_definitions(emulator PUBLIC SCANSTAIN_WITH_EMULATOR)
 target_link_libraries(gpu-check PRIVATE emulator)
-if(SCANSTAIN_GPU_CHECK_ONLY)
-  return()
-endif()
 
 include(cuda/plant_faults.cmake)
 add_library(fuzzed_parsers fuzz/parsers.cpp)
@@ -34,14 +29,13 @@ add_executable(unit-tests
   calibration/statistics_test.cpp common/common_test.cpp cuda/emulated_kernels_test.cpp
   cuda/emulated_training_test.cpp cuda/fragment_layout_test.cpp cuda/planted_faults_test.cpp firmware-host/pipeline_test.cpp
   io/plane_reader_test.cpp io/reading_test.cpp io/writing_test.cpp
-  model/cpu_backend_test.cpp model/graph_test.cpp model/import_test.cpp model/metrics_test.cpp
+  model/calibration_test.cpp model/cpu_backend_test.cpp model/graph_test.cpp model/import_test.cpp model/metrics_test.cpp
   model/model_file_test.cpp model/star_convex_test.cpp model/trainer_test.cpp model/training_test.cpp
   sections/matching_test.cpp sections/shapes_test.cpp)
 target_link_libraries(unit-tests PRIVATE tools fuzzed_parsers emulator)
 target_include_directories(unit-tests SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_compile_definitions(unit-tests PRIVATE SCANSTAIN_REFERENCE_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}/reference")
 target_compile_options(unit-tests PRIVATE -O1)
-target_precompile_headers(unit-tests PRIVATE support/testing.h)
 
 find_package(Catch2 REQUIRED)
 if(Catch2_VERSION VERSION_LESS 3)
@@ -59,7 +53,7 @@ if(CUTE_INCLUDE_DIR AND CUDAToolkit_FOUND)
   set(cute_options ${CUTE_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS} ${cccl_dirs})
   list(TRANSFORM cute_options PREPEND -isystem)
   set_source_files_properties(cuda/fragment_layout_test.cpp PROPERTIES
-    COMPILE_OPTIONS "${cute_options};-DSCANSTAIN_WITH_CUTE" SKIP_PRECOMPILE_HEADERS ON)
+    COMPILE_OPTIONS "${cute_options};-DSCANSTAIN_WITH_CUTE")
 endif()
 
 foreach(tag references emulator emulated-training training pipeline service model io calibration common sections bfloat16 cute gpu)
@@ -73,7 +67,7 @@ target_compile_options(kill_at_step PRIVATE -fno-sanitize=all)
 
 set(SCANSTAIN_PYTHON /usr/bin/python3 CACHE FILEPATH "A Python with pytest, protobuf, tifffile, shapely and lxml")
 set(pytest ${SCANSTAIN_PYTHON} -B -m pytest -q -rs -p no:cacheprovider)
-add_test(NAME command-line COMMAND ${pytest} test_inputs.py test_outputs.py test_real_files.py)
+add_test(NAME command-line COMMAND ${pytest} test_inputs.py test_outputs.py test_quality.py test_real_files.py)
 add_test(NAME archives COMMAND ${pytest} test_archive.py test_regions.py)
 add_test(NAME sections-commands COMMAND ${pytest} test_sections.py test_section_analysis.py)
 add_test(NAME service-scans COMMAND ${pytest} test_scans.py test_access.py)

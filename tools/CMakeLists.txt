@@ -1,17 +1,15 @@
 add_library(benchmark benchmark.cpp)
 target_link_libraries(benchmark PUBLIC graph)
-if(SCANSTAIN_GPU_CHECK_ONLY)
-  return()
-endif()
 
 add_library(tools
   archive/archive_job.cpp archive/cohort.cpp archive/slide_list.cpp bare_network.cpp remote/service_link.cpp
   replay/replay.cpp replay/scan_client.cpp replay/simulated_scanner.cpp synthetic_slide.cpp
-  training/evaluation.cpp training/evaluation_report.cpp training/nucleus_training.cpp training/patch_set.cpp
+  training/calibration_fit.cpp training/evaluation.cpp training/evaluation_report.cpp training/nucleus_training.cpp training/patch_set.cpp
   training/ranks.cpp training/slide_set.cpp training/split.cpp training/stain_training.cpp training/stained_set.cpp
   training/training_job.cpp training/training_run.cpp training/glomerulus_training.cpp
   sections/glomerulus_finder.cpp sections/sections_job.cpp)
-target_link_libraries(tools PUBLIC service sections benchmark)
+find_package(Eigen3 REQUIRED NO_MODULE)
+target_link_libraries(tools PUBLIC service sections benchmark PRIVATE Eigen3::Eigen)
 
 set(MPI_CXX_SKIP_MPICXX ON)
 if(SCANSTAIN_MPI)
@@ -34,4 +32,3 @@ add_executable(scanstain
 target_link_libraries(scanstain PRIVATE tools)
 # Parsing arguments needs no optimisation, and CLI11 is slow to compile with it.
 target_compile_options(scanstain PRIVATE -Og)
-target_precompile_headers(scanstain PRIVATE <CLI/CLI.hpp>)

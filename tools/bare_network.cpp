@@ -34,7 +34,7 @@ std::vector<float> run_with_dropout(const Network& network, const Shape& shape, 
 
 std::vector<ImageF> apply_network(const Network& network, const ImageF& input, const EngineOptions& engine,
                                   std::optional<uint32_t> dropout_seed) {
-  if (!std::all_of(input.pixels.begin(), input.pixels.end(), [](float value) { return std::isfinite(value); }))
+  if (!std::ranges::all_of(input.pixels, [](float value) { return std::isfinite(value); }))
     throw Error("the input holds NaN or an infinity");
   const Shape shape{1, input.rect.height, input.rect.width, 1}, out = network.graph.output_shape(shape);
   const std::vector<float> values =

@@ -2,7 +2,7 @@
 
 #include "common/portable.h"
 
-// What host code and kernels share. Everything under cuda/kernels is C++17, for older CUDA toolchains.
+// What host code and kernels share. Everything under cuda/kernels is C++20, for nvcc.
 namespace scanstain::gpu {
 
 /// The bits of an FP16 number. Half tensors are [pixel][channel], with channels padded by zeros to whole chunks.

@@ -120,8 +120,7 @@ void send(ByteStream& stream, const Request& request, Response response, bool is
       response.headers["Content-Range"] = text("bytes ", range->first, '-', range->end - 1, '/', span.end);
       span = *range;
     }
-  } else if (response.body.size() >= kSmallestDeflatedBytes &&
-             request.header("accept-encoding").find("deflate") != std::string::npos) {
+  } else if (response.body.size() >= kSmallestDeflatedBytes && request.header("accept-encoding").contains("deflate")) {
     response.body = deflate(std::as_bytes(std::span(response.body)));
     response.headers["Content-Encoding"] = "deflate";
   }

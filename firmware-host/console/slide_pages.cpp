@@ -14,11 +14,12 @@ namespace fs = std::filesystem;
 constexpr int kTilePx = 256, kFarthestPx = 1 << 28;
 constexpr double kWidestOutlinedUm = 1000;
 constexpr size_t kKeptSlides = 6, kListedSlides = 20;
-constexpr std::array<std::pair<const char*, const char*>, 7> kFileTypes{{{"report.html", "text/html; charset=utf-8"},
+constexpr std::array<std::pair<const char*, const char*>, 8> kFileTypes{{{"report.html", "text/html; charset=utf-8"},
                                                                          {kStainImageName, "image/tiff"},
                                                                          {"cells.csv", "text/csv"},
                                                                          {"cells.geojson", "application/geo+json"},
                                                                          {kAllOutlinesName, "application/geo+json"},
+                                                                         {kQualityTableName, "text/csv"},
                                                                          {"summary.json", "application/json"},
                                                                          {"profile.json", "application/json"}}};
 
@@ -56,9 +57,10 @@ Json describe_live(const LiveView& view, const LiveView::Setting& setting, const
   return facts;
 }
 
-Json frames_json(const LiveView& view) {
+template <class Marks>
+Json frames_json(const Marks& marks) {
   Json frames = Json::array();
-  for (const auto& [rect, state] : view.frames()) frames.emplace_back(rect_json(rect)).push_back(state);
+  for (const auto& [rect, state] : marks) frames.emplace_back(rect_json(rect)).push_back(state);
   return frames;
 }
 
@@ -160,8 +162,7 @@ Json SlidePages::describe(const Finished& slide) const {
 
 http::Response SlidePages::download(const Finished& slide, const std::string& name) const {
   const Path path = service_.data().results(slide.id) / name;
-  const auto* known =
-      std::find_if(kFileTypes.begin(), kFileTypes.end(), [&](const auto& file) { return file.first == name; });
+  const auto* known = std::ranges::find_if(kFileTypes, [&](const auto& file) { return file.first == name; });
   if (known == kFileTypes.end() || !fs::exists(path)) throw http::Failure(404, "the slide has no such file");
   return {
       .type = known->second,
@@ -187,13 +188,13 @@ http::Response SlidePages::answer(std::span<const std::string> path, const http:
   if (const std::shared_ptr<const Finished> slide = find_finished(id)) {
     if (path.empty()) return json_response(describe(*slide));
     if (path.size() == 2 && path[0] == "files") return download(*slide, path[1]);
-    if (path.size() == 1 && path[0] == "frames") return json_response(Json::array());
+    if (path.size() == 1 && path[0] == "frames") return json_response(frames_json(slide->summary.flagged_tiles));
     return picture_part(slide->picture, slide->summary.grid.pixel_size_um, path, request);
   }
   if (!view) throw http::Failure(404, "there is no such slide");
   const LiveView::Setting setting = view->setting();
   if (path.empty()) return json_response(describe_live(*view, setting, request));
-  if (path.size() == 1 && path[0] == "frames") return json_response(frames_json(*view));
+  if (path.size() == 1 && path[0] == "frames") return json_response(frames_json(view->frames()));
   return picture_part(*setting.picture, setting.placement.pixel_size_um, path, request);
 }
 

@@ -65,7 +65,7 @@ Json slide_json(const SlideState& slide) {
                {"backlog", std::max(status.frames_received(), status.frames_analysed()) - status.frames_analysed()}}},
              {"seconds_left", or_null(slide.seconds_left)},
              {"finished", is_done ? Json(slide.finished) : Json()}};
-  facts.update(census_json(counts_of(status), slide.tissue_mm2));
+  facts.update(census_json({counts_of(status), slide.tissue_mm2, slide.flagged, slide.flagged_mm2}));
   facts.update({{"notices", std::vector<std::string>(status.notices().begin(), status.notices().end())},
                 {"stain_model", name_json(status.stain_model())},
                 {"nucleus_model", name_json(status.nucleus_model())}});
@@ -119,9 +119,8 @@ std::string metrics_text(const ServiceState& state) {
   const std::vector<Warning> warnings = warnings_for(state);
   metrics.declare("warnings", "Standing warnings of each kind.");
   for (const char* kind : kWarningKinds)
-    metrics.sample(
-        std::count_if(warnings.begin(), warnings.end(), [&](const Warning& warning) { return warning.kind == kind; }),
-        {{"kind", kind}});
+    metrics.sample(std::ranges::count_if(warnings, [&](const Warning& warning) { return warning.kind == kind; }),
+                   {{"kind", kind}});
   const auto for_slides = [&](const char* name, const char* help, const char* key) {
     metrics.declare(name, help);
     for (const SlideState& slide : state.slides) {

@@ -26,6 +26,8 @@ struct SlideState {
   bool is_behind = false;
   double silent_s = 0;
   std::string failure;
+  Counts flagged;  ///< These two are known once it is done.
+  double flagged_mm2 = 0;
 };
 
 struct DiskState {

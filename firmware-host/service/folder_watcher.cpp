@@ -172,8 +172,7 @@ void FolderWatcher::begin(const Path& path, Scan& scan) {
       if (refused.reason != wire::Refusal::ID_IN_USE) throw;
     }
   }
-  if (slide && std::find(unfinished_.begin(), unfinished_.end(), slide) == unfinished_.end())
-    unfinished_.push_back(slide);
+  if (slide && !std::ranges::contains(unfinished_, slide)) unfinished_.push_back(slide);
   scan.slide = slide;
   scan.has_begun = true;
   scan.stored = {begun.stored_frames().begin(), begun.stored_frames().end()};

@@ -3,8 +3,6 @@
 namespace scanstain {
 namespace {
 
-constexpr auto kInvalid = wire::Refusal::INVALID;
-
 const wire::Begin& checked(const wire::Begin& begin) {
   check_begin(begin);
   return begin;
@@ -40,18 +38,19 @@ std::vector<wire::SpooledFrame> Inbox::recover(std::vector<std::string>& damaged
 
 void Inbox::admit(const wire::SpooledFrame& frame) const {
   if (tally_.has_ended || tally_.is_aborted)
-    throw Refused(kInvalid, "the slide has ", tally_.is_aborted ? "been aborted" : "ended",
+    throw Refused(wire::Refusal::INVALID, "the slide has ", tally_.is_aborted ? "been aborted" : "ended",
                   ", and takes no more frames");
   if (frame.prescan()) {
     if (frame.field().index() >= begin().prescan_frames())
-      throw Refused(kInvalid, "a prescan frame's index must be below prescan_frames, which is ",
+      throw Refused(wire::Refusal::INVALID, "a prescan frame's index must be below prescan_frames, which is ",
                     begin().prescan_frames());
     return;
   }
   if (tally_.frames == 0 && fingerprints_.size() < begin().prescan_frames())
-    throw Refused(kInvalid, "the prescan comes first, and only ", fingerprints_.size(), " of its ",
+    throw Refused(wire::Refusal::INVALID, "the prescan comes first, and only ", fingerprints_.size(), " of its ",
                   begin().prescan_frames(), " frames have arrived");
-  if (tally_.frames == kMostFrames) throw Refused(kInvalid, "a slide has at most ", kMostFrames, " frames");
+  if (tally_.frames == kMostFrames)
+    throw Refused(wire::Refusal::INVALID, "a slide has at most ", kMostFrames, " frames");
   extent_.check(frame.field());
 }
 
@@ -72,14 +71,15 @@ std::optional<wire::SpooledFrame> Inbox::store(const wire::Frame& frame) {
   check_field(field, begin().bit_depth());
   const size_t expected_bytes = size_t{field.width()} * field.height() * bytes_per_pixel(begin().bit_depth());
   if (frame.pixels().size() != expected_bytes)
-    throw Refused(kInvalid, "frame ", field.index(), " has ", frame.pixels().size(), " bytes, but ", field.width(),
-                  " x ", field.height(), " pixels of ", begin().bit_depth(), " bits are ", expected_bytes);
+    throw Refused(wire::Refusal::INVALID, "frame ", field.index(), " has ", frame.pixels().size(), " bytes, but ",
+                  field.width(), " x ", field.height(), " pixels of ", begin().bit_depth(), " bits are ",
+                  expected_bytes);
   wire::SpooledFrame header = Spool::header_of(frame);
   const std::lock_guard writing(writing_);
   std::unique_lock lock(mutex_);
   if (const auto earlier = fingerprints_.find(key_of(header)); earlier != fingerprints_.end()) {
     if (earlier->second == fingerprint_of(header)) return std::nullopt;
-    throw Refused(kInvalid, "another frame with index ", field.index(),
+    throw Refused(wire::Refusal::INVALID, "another frame with index ", field.index(),
                   " is already stored; give a retake a new, higher index");
   }
   admit(header);
@@ -94,9 +94,10 @@ void Inbox::end(const wire::End& end) {
   const std::lock_guard writing(writing_);
   const Tally now = tally();
   if (now.has_ended) return;
-  if (now.is_aborted) throw Refused(kInvalid, "the slide has been aborted");
-  if (now.frames == 0) throw Refused(kInvalid, "the slide has no frames; send some, or abort it");
-  if (end.frame_count() > kMostFrames) throw Refused(kInvalid, "a slide has at most ", kMostFrames, " frames");
+  if (now.is_aborted) throw Refused(wire::Refusal::INVALID, "the slide has been aborted");
+  if (now.frames == 0) throw Refused(wire::Refusal::INVALID, "the slide has no frames; send some, or abort it");
+  if (end.frame_count() > kMostFrames)
+    throw Refused(wire::Refusal::INVALID, "a slide has at most ", kMostFrames, " frames");
   spool_.store(end);
   const std::lock_guard lock(mutex_);
   end_ = end;

@@ -211,7 +211,7 @@ void LiveView::announce() {
 
 void LiveView::add_notice(const std::string& notice) {
   const std::lock_guard lock(mutex_);
-  if (std::find(notices_.begin(), notices_.end(), notice) == notices_.end()) notices_.push_back(notice);
+  if (!std::ranges::contains(notices_, notice)) notices_.push_back(notice);
   broadcast_.publish(status_while_locked());
 }
 
@@ -240,7 +240,12 @@ SlideState finished_state(const std::string& slide_id, const Path& result_folder
   status.set_result_folder(valid_utf8(result_folder));
   set_name(summary.stain_model.name, summary.stain_model.sha256, *status.mutable_stain_model());
   set_name(summary.nucleus_model.name, summary.nucleus_model.sha256, *status.mutable_nucleus_model());
-  return {status, summary.tissue_mm2, summary.finished, summary.frames_received + summary.frames_missing};
+  return {.status = status,
+          .tissue_mm2 = summary.tissue_mm2,
+          .finished = summary.finished,
+          .frames_expected = summary.frames_received + summary.frames_missing,
+          .flagged = summary.flagged,
+          .flagged_mm2 = summary.flagged_mm2};
 }
 
 }  // namespace scanstain

@@ -110,7 +110,7 @@ Service::Slide Service::begin(const wire::Begin& request, wire::Begun& begun) {
   };
   const std::lock_guard beginning(beginning_);
   const std::vector<Slide> slides = open_slides();
-  const auto found = std::find_if(slides.begin(), slides.end(), [&](const Slide& slide) { return slide->id() == id; });
+  const auto found = std::ranges::find_if(slides, [&](const Slide& slide) { return slide->id() == id; });
   Slide slide = found != slides.end() ? *found : nullptr;
   if (slide) {
     if (slide->inbox.begin().scan_key() != request.scan_key()) throw in_use();
@@ -171,7 +171,7 @@ wire::Status Service::abort(const Slide& slide) {
   slide->inbox.abort();
   wake();
   std::unique_lock lock(mutex_);
-  const auto is_closed = [&] { return std::find(slides_.begin(), slides_.end(), slide) == slides_.end(); };
+  const auto is_closed = [&] { return !std::ranges::contains(slides_, slide); };
   if (!changed_.wait_for(lock, Seconds(30), is_closed))
     throw Refused(wire::Refusal::BUSY, "the slide has not been discarded yet");
   lock.unlock();
@@ -254,7 +254,7 @@ void Service::work() {
     std::vector<Slide> slides = open_slides();
     std::stable_partition(slides.begin(), slides.end(),
                           [](const Slide& slide) { return slide->inbox.tally().is_aborted; });
-    worked = std::any_of(slides.begin(), slides.end(), [&](const Slide& slide) { return tend(slide, pool); });
+    worked = std::ranges::any_of(slides, [&](const Slide& slide) { return tend(slide, pool); });
   }
 }
 

@@ -147,7 +147,7 @@ class Decoder {
   };
 
   bool is_whole() const {
-    return pixels_ && std::all_of(components_.begin(), components_.end(), [](auto& one) { return one.is_scanned; });
+    return pixels_ && std::ranges::all_of(components_, [](auto& one) { return one.is_scanned; });
   }
 
   void read_huffman_tables(ByteReader& segment) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 #include <vector>
 
@@ -104,7 +105,7 @@ std::string_view deflate(std::span<const std::byte> plain) {
   out = put_bytes(bytes, plain.size(), codes, out);
   out.put(codes.lit_table[kEndOfBlock], codes.lit_table_sizes[kEndOfBlock]);
   out.put(0, -out.waiting_bits % 8);
-  out.put(__builtin_bswap32(isal_adler32(1, bytes, plain.size())), 32);
+  out.put(std::byteswap(isal_adler32(1, bytes, plain.size())), 32);
   return {reinterpret_cast<const char*>(output.data()), static_cast<size_t>(out.next - output.data())};
 }
 

@@ -6,7 +6,7 @@
 namespace scanstain {
 namespace {
 
-void require(bool holds) {
+void require_sound(bool holds) {
   if (!holds) throw Error("its JPEG 2000 data is damaged");
 }
 
@@ -21,16 +21,16 @@ Pixels allocate_for(std::string_view codestream, const ExpectedPixels& expected)
   header.take(8);
   const int samples = header.number<uint16_t>(), bits = (header.number<uint8_t>() & 0x7F) + 1;
   Pixels pixels = expected.allocate(width, height, samples, is_float(expected.format.type) ? 0 : bits);
-  require(origin == 0 && tile_width > 0 && tile_height > 0 &&
-          uint64_t{width / tile_width + 1} * (height / tile_height + 1) * samples <= kMostTiles);
+  require_sound(origin == 0 && tile_width > 0 && tile_height > 0 &&
+                uint64_t{width / tile_width + 1} * (height / tile_height + 1) * samples <= kMostTiles);
   return pixels;
 }
 
 template <class Sample>
 void copy_component(const opj_image_comp_t& component, int sample, Pixels& pixels) {
   const OPJ_UINT32 width = pixels.rect.width, height = pixels.rect.height;
-  require(component.data != nullptr && component.dx > 0 && component.dy > 0 &&
-          component.w > (width - 1) / component.dx && component.h > (height - 1) / component.dy);
+  require_sound(component.data != nullptr && component.dx > 0 && component.dy > 0 &&
+                component.w > (width - 1) / component.dx && component.h > (height - 1) / component.dy);
   Sample* out = reinterpret_cast<Sample*>(pixels.data()) + sample;
   for (size_t y = 0; y < height; ++y) {
     const OPJ_INT32* row = component.data + y / component.dy * component.w;
@@ -44,7 +44,7 @@ void copy_component(const opj_image_comp_t& component, int sample, Pixels& pixel
 Pixels decode_jpeg_2000(std::string_view bytes, const ExpectedPixels& expected) {
   // The JP2 boxes that some writers put around the codestream only repeat what the slide says.
   const size_t start = bytes.find("\xFF\x4F\xFF\x51");
-  require(start != std::string_view::npos);
+  require_sound(start != std::string_view::npos);
   bytes.remove_prefix(start);
   Pixels pixels = allocate_for(bytes, expected);
 
@@ -67,10 +67,10 @@ Pixels decode_jpeg_2000(std::string_view bytes, const ExpectedPixels& expected) 
   const bool has_header =
       opj_setup_decoder(codec.get(), &parameters) != 0 && opj_read_header(stream.get(), codec.get(), &header) != 0;
   const std::unique_ptr<opj_image_t, decltype(&opj_image_destroy)> image(header, opj_image_destroy);
-  require(has_header && opj_decode(codec.get(), stream.get(), image.get()) != 0 &&
-          static_cast<int>(image->numcomps) == pixels.format.samples);
+  require_sound(has_header && opj_decode(codec.get(), stream.get(), image.get()) != 0 &&
+                static_cast<int>(image->numcomps) == pixels.format.samples);
   const int size = sample_bytes(pixels.format.type);
-  require(size <= 4);
+  require_sound(size <= 4);
   for (int sample = 0; sample < pixels.format.samples; ++sample)
     (size == 1   ? copy_component<uint8_t>
      : size == 2 ? copy_component<uint16_t>

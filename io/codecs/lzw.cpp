@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <numeric>
@@ -9,7 +10,7 @@
 namespace scanstain {
 namespace {
 
-constexpr uint32_t kClear = 256, kEnd = 257, kFirstFree = 258, kCodes = 4096;
+constexpr uint32_t kClear = 256, kEndCode = 257, kFirstFree = 258, kCodes = 4096;
 constexpr size_t kCopiedBytes = 16;
 
 /// So that a single byte is copied like any other string.
@@ -26,7 +27,7 @@ uint64_t bits_at(std::string_view bytes, size_t offset) {
     std::memcpy(&word, bytes.data() + offset, sizeof word);
   else
     bytes.copy(reinterpret_cast<char*>(&word), sizeof word, offset);
-  return __builtin_bswap64(word);
+  return std::byteswap(word);
 }
 
 }  // namespace
@@ -46,7 +47,7 @@ bool decode_lzw(std::string_view compressed, std::span<std::byte> plain) {
     if (position + width > 8 * compressed.size()) return false;
     const auto code = static_cast<uint32_t>(bits_at(compressed, position / 8) << position % 8 >> (64 - width));
     position += width;
-    if (code >= known || code - kClear <= kEnd - kClear) [[unlikely]] {
+    if (code >= known || code - kClear <= kEndCode - kClear) [[unlikely]] {
       if (code != kClear) return false;
       known = kFirstFree;
       width = 9;

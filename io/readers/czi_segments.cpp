@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kSegmentHeaderBytes = 32, kEntryBytes = 32, kDimensionBytes = 20, kFixedPartBytes = 256;
 constexpr uint32_t kMostSubblocks = 2'000'000, kMostDimensions = 40;
-constexpr int kFarthestPx = 1 << 29;
+constexpr int kFarthestSubblockPx = 1 << 29;
 
 enum Compression { kUncompressed = 0, kJpeg = 1, kJpegXr = 4, kZstd0 = 5, kZstd1 = 6 };
 
@@ -38,7 +38,7 @@ void read_dimension(ByteReader dimension, CziSubblock& subblock) {
   const auto stored_size = dimension.number<int32_t>();
   const char axis = name[1] == 0 ? name[0] : '?';
   if (axis == 'X' || axis == 'Y') {
-    if (start < -kFarthestPx || start > kFarthestPx || size < 0 || size > kFarthestPx)
+    if (start < -kFarthestSubblockPx || start > kFarthestSubblockPx || size < 0 || size > kFarthestSubblockPx)
       throw Error("it claims a subblock of ", size, " pixels at ", start, ", past the limits");
     (axis == 'X' ? subblock.rect.x : subblock.rect.y) = start;
     (axis == 'X' ? subblock.rect.width : subblock.rect.height) = size;

@@ -94,7 +94,7 @@ CziMetadata read_metadata(const std::string& xml) {
   return found;
 }
 
-std::vector<int> places_on(const std::vector<CziSubblock>& subblocks, int CziSubblock::*axis) {
+std::vector<int> places_on(const std::vector<CziSubblock>& subblocks, int CziSubblock::* axis) {
   std::set<int> places;
   for (const CziSubblock& subblock : subblocks) places.insert(subblock.*axis);
   return {places.begin(), places.end()};

@@ -1,7 +1,6 @@
 #include "io/readers/imagej.h"
 
-#include <codecvt>
-#include <locale>
+#include <boost/locale/encoding_utf.hpp>
 
 #include "io/byte_reader.h"
 #include "io/readers/metadata.h"
@@ -25,8 +24,7 @@ std::string first_line(ByteReader utf16) {
   constexpr size_t kMostLetters = 80;
   std::u16string letters;
   while (utf16.rest().size() >= 2 && letters.size() < kMostLetters) letters += utf16.number<char16_t>();
-  return std::wstring_convert<std::codecvt_utf8_utf16<char16_t>, char16_t>("").to_bytes(
-      letters.substr(0, letters.find(u'\n')));
+  return boost::locale::conv::utf_to_utf<char>(letters.substr(0, letters.find(u'\n')));
 }
 
 /// The first pages' labels. The metadata is a header, which lists kinds of entries and how many each has, and then the

@@ -68,7 +68,7 @@ std::optional<double> size_as_level_um(const pugi::xml_node& image, const pugi::
                                        double previous_um) {
   const pugi::xml_node small = child(image, "Pixels"), large = child(previous, "Pixels");
   const auto stated_um = physical_size_um(small, "PhysicalSizeX");
-  const bool is_numbered = std::string_view(image.attribute("Name").value()).find(" #") != std::string_view::npos;
+  const bool is_numbered = std::string_view(image.attribute("Name").value()).contains(" #");
   for (const double factor : {2, 3, 4}) {
     const bool has_its_size = std::abs(size_of(large, 'X') / factor - size_of(small, 'X')) < 1.5 &&
                               std::abs(size_of(large, 'Y') / factor - size_of(small, 'Y')) < 1.5;
@@ -123,8 +123,7 @@ std::string xml_of(const Path& path) {
 }  // namespace
 
 bool is_ome_xml(std::string_view description) {
-  return description.find('<') < 16 && description.find("openmicroscopy.org/") != std::string_view::npos &&
-         description.find("OME") != std::string_view::npos;
+  return description.find('<') < 16 && description.contains("openmicroscopy.org/") && description.contains("OME");
 }
 
 SlideFile open_ome_tiff(const Path& path, std::string_view xml, int level) {

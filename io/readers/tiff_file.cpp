@@ -25,7 +25,7 @@ void on_error(const char*, const char* format, va_list arguments) {
 /// libtiff only warns about some damage, and carries on with invented pixels or without the metadata.
 void on_warning(const char* module, const char* format, va_list arguments) {
   const std::string message = formatted(format, arguments);
-  const auto has = [&](const char* words) { return message.find(words) != std::string::npos; };
+  const auto has = [&](const char* words) { return message.contains(words); };
   const bool lost_index = has("Incorrect count") && (has("Offsets") || has("ByteCounts"));
   const bool lost_pixels = module != nullptr && std::string_view(module) == "JPEGLib";
   if (complaint.empty() && (lost_index || lost_pixels || has("IO error"))) complaint = message;
@@ -79,7 +79,7 @@ TiffDirectory::TiffDirectory(const TiffFile& tiff, uint64_t offset) {
   });
   const size_t word = tiff.is_big ? 8 : 4;
   std::string pointer(reinterpret_cast<const char*>(&offset), word);
-  if (tiff.byte_order == std::endian::big) std::reverse(pointer.begin(), pointer.end());
+  if (tiff.byte_order == std::endian::big) std::ranges::reverse(pointer);
   view_ = {tiff.file, tiff.file->read(0, word) + pointer};
 
   const auto read = [](thandle_t handle, void* to, tmsize_t wanted) -> tmsize_t {

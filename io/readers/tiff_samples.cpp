@@ -26,14 +26,6 @@ SampleType type_for(int bits, int sample_format) {
               " of an unusual kind; export it with 8, 16 or 32 bits");
 }
 
-template <class Word>
-Word swapped(Word word) {
-  if constexpr (sizeof(Word) == 2) return __builtin_bswap16(word);
-  if constexpr (sizeof(Word) == 4) return __builtin_bswap32(word);
-  if constexpr (sizeof(Word) == 8) return __builtin_bswap64(word);
-  return word;
-}
-
 /// A running sum, eight bytes at a time: one multiplication adds up their four pairs.
 void add_up_bytes(uint8_t* row, size_t count) {
   constexpr uint64_t kLanes = 0x0001000100010001, kLowBytes = 0xFF * kLanes;
@@ -53,7 +45,7 @@ void add_up_bytes(uint8_t* row, size_t count) {
 template <class Word>
 void restore_row(std::byte* bytes, size_t count, size_t stride, bool swaps, bool adds_up) {
   auto* row = reinterpret_cast<Word*>(bytes);
-  if (swaps) std::transform(row, row + count, row, swapped<Word>);
+  if (swaps) std::transform(row, row + count, row, std::byteswap<Word>);
   if (sizeof(Word) == 1 && stride == 1 && adds_up) return add_up_bytes(reinterpret_cast<uint8_t*>(bytes), count);
   for (size_t first = 0; adds_up && first < stride; ++first) {
     Word sum = 0;

@@ -129,7 +129,7 @@ SlideFile open_tiff(const Path& path, const SharedFile& file, int level) {
   if (description.starts_with("ImageJ=") || description.starts_with("SCIFIO="))
     return single_scene("ImageJ TIFF", describe_imagej(tiff, first));
   if (description.starts_with("Aperio")) return single_scene("Aperio SVS", describe_aperio(tiff, description));
-  if (description.find("<PerkinElmer-QPI-ImageDescription") != std::string_view::npos)
+  if (description.contains("<PerkinElmer-QPI-ImageDescription"))
     return single_scene("Akoya QPTIFF", describe_akoya(tiff, first));
   return single_scene("TIFF", describe_plain(tiff, description));
 }

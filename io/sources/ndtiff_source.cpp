@@ -94,8 +94,7 @@ class NdTiffSource final : public ScanSource {
       else
         (axis == "z" || axis == "time" ? entry.plane : entry.position) += text(axis, ' ', json_text(value), ' ');
     }
-    if (std::find(channels_.begin(), channels_.end(), entry.channel) == channels_.end())
-      channels_.push_back(entry.channel);
+    if (!std::ranges::contains(channels_, entry.channel)) channels_.push_back(entry.channel);
     if (channels_.size() > kMaxChannels) throw Error("it has more than ", kMaxChannels, " channels");
     has_moved_ |= !entries_.empty() && entry.position != entries_.front().position;
     entries_.push_back(std::move(entry));
@@ -108,8 +107,7 @@ class NdTiffSource final : public ScanSource {
     if (!fs::exists(entry.file)) return false;
     const File stack(entry.file, File::Mode::kRead);
     const size_t tail_bytes = std::min(entry.numbers.metadata_bytes, 2U);
-    return entry.end() <= stack.size_bytes() &&
-           stack.read(entry.end() - tail_bytes, tail_bytes).find('}') != std::string::npos;
+    return entry.end() <= stack.size_bytes() && stack.read(entry.end() - tail_bytes, tail_bytes).contains('}');
   }
 
   /// A writer gives each stack its full 4 GiB at the start, and cuts it to its contents on closing. Empty before that.

@@ -23,7 +23,7 @@ bool is_scan_folder(const Path& path) { return is_squid_folder(path) || has_file
 std::unique_ptr<ScanSource> open_scan_source(const Path& path, const SourceChoices& choices, int place) {
   if (is_scan_folder(path)) return (is_squid_folder(path) ? open_squid_folder : open_ndtiff_folder)(path, choices);
   std::error_code absent;
-  const bool awaits_its_index = path.filename().string().find("NDTiffStack") != std::string::npos;
+  const bool awaits_its_index = path.filename().string().contains("NDTiffStack");
   if (!has_slide_name(path) || awaits_its_index || !fs::is_regular_file(path, absent)) return nullptr;
   return open_scene_source(path, place, choices);
 }
@@ -55,7 +55,7 @@ std::optional<std::string> pick_nuclear_channel(const std::vector<std::string>& 
   SlideInfo info;
   info.channel_names = names;
   // Microscopes often name a channel after its light, and 405 nm excites Hoechst.
-  const auto is_violet = [](const std::string& name) { return name.find("405") != std::string::npos; };
+  const auto is_violet = [](const std::string& name) { return name.contains("405"); };
   try {
     return names[choose_nuclear_channel(info, wanted)];
   } catch (const Error&) {

@@ -19,7 +19,7 @@ std::string own_name(const std::string& name) {
     throw Error("its array '", name.substr(0, kLongestName),
                 "' is not part of a generator; choose a file named like *_net_G.pth");
   const bool encodes = parts[1] == "en";
-  const bool is_first = parts.str(encodes ? 2 : 3).find(encodes ? "real_A" : "fake_B") != std::string::npos;
+  const bool is_first = parts.str(encodes ? 2 : 3).contains(encodes ? "real_A" : "fake_B");
   return text(encodes ? 'e' : 'd', is_first ? 1 : 2, '.', parts[4], parts[5] == "2" ? ".norm." : ".conv.", parts[6]);
 }
 

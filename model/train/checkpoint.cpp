@@ -6,7 +6,7 @@
 namespace scanstain {
 namespace {
 
-constexpr SealedFormat kFormat{"checkpoint", kCheckpointFormatVersion};
+constexpr SealedFormat kCheckpointFormat{"checkpoint", kCheckpointFormatVersion};
 
 }  // namespace
 
@@ -22,12 +22,13 @@ std::string serialise_checkpoint(Checkpoint checkpoint) {
                    {"clean_steps", counters.clean_steps},
                    {"black_steps", checkpoint.state.black_steps},
                    {"history", history}};
-  return kFormat.seal({{{"options", checkpoint.options}, {"data", checkpoint.data}, {"state", json_text(state)}},
-                       std::move(checkpoint.arrays)});
+  return kCheckpointFormat.seal(
+      {{{"options", checkpoint.options}, {"data", checkpoint.data}, {"state", json_text(state)}},
+       std::move(checkpoint.arrays)});
 }
 
 Checkpoint parse_checkpoint(std::string_view bytes) {
-  Safetensors file = kFormat.open(bytes);
+  Safetensors file = kCheckpointFormat.open(bytes);
   try {
     const Json state = parse_json(file.metadata["state"]);
     Checkpoint checkpoint{file.metadata["options"],

@@ -92,7 +92,7 @@ void add_chromogen(Planes& planes, Random& random) {
 }  // namespace
 
 GlomerulusSampler::GlomerulusSampler(std::vector<OutlinedPicture> pictures) : pictures_(std::move(pictures)) {
-  if (std::all_of(pictures_.begin(), pictures_.end(), [](const auto& picture) { return picture.structures.empty(); }))
+  if (std::ranges::all_of(pictures_, [](const auto& picture) { return picture.structures.empty(); }))
     throw Error("no mask has a structure to train on");
 }
 

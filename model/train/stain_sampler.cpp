@@ -31,7 +31,7 @@ void StainSampler::operator()(Random& random, int side_px, std::span<float> inpu
   };
 
   ImageF nuclear = draw(0);
-  if (random.chance(0.15F)) soften(nuclear, random.uniform(0, 0.6F));
+  if (random.chance(0.15F)) photograph(nuclear, random);
   // A scan's statistics are estimates, and rounded. Over a wide range of them the model should answer alike.
   Exposure exposure{.gain = random.chance(0.5F) ? place.gain_alone : 1};
   exposure.gain *= random.log_uniform(0.6F, 1.65F);

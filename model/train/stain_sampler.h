@@ -14,7 +14,7 @@ struct Place {
   float gain_alone = 1;
 };
 
-/// Draws crops with flips, turns, scale, blur, gain and noise.
+/// Draws crops with flips, turns, scale, gain, and what a camera adds.
 class StainSampler {
  public:
   /// Gives the nuclear (0), CD3 (1) or CD8 (2) channel, from 0 for black; white is 1, and brighter values are kept.

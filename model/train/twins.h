@@ -3,8 +3,9 @@
 #include "model/train/formulas/losses.h"
 #include "model/train/sampler.h"
 
-// Twins are two views of one sample, some pixels apart and exposed a little differently. A network that is made to
-// agree on them depends less on where a cell falls on its strides, and on the last digits of a slide's statistics.
+// Twins are two views of one sample, some pixels apart, turned, and photographed a little differently. A network that
+// is made to agree on them depends less on where a cell falls on its strides, on how the slide lies, on the camera, and
+// on the last digits of a slide's statistics.
 namespace scanstain {
 
 /// Fills two inputs of one channel, and two targets of the same side.

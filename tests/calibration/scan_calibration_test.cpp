@@ -51,7 +51,7 @@ TEST_CASE("shading is learnt from overlaps, in any order, and undone", "[calibra
                      {.frame_width = 700, .frame_height = 540, .shading = shading, .dark_level = 350, .jitter_px = 4},
                      20);
   const ScannerProfile profile = parse_profile(profile_text(calibrate(scan.raw, {}).profile), "test");
-  std::reverse(scan.raw.frames.begin(), scan.raw.frames.end());
+  std::ranges::reverse(scan.raw.frames);
   CHECK(profile_text(calibrate(scan.raw, {}).profile) == profile_text(profile));
   REQUIRE(profile.shading);
   const ShadingCorrection correction(*profile.shading);

@@ -186,8 +186,7 @@ TEST_CASE("blended windows add up to one and hide their borders", "[pipeline]") 
   for (float& weight : network.weights.at("d2.7.conv.weight").values) weight = 0;
   const double level = 255 * (std::tanh(network.weights.at("d2.7.conv.bias").values[0]) + 1) / 2;
   const ImageF flat = stain(network);
-  CHECK(
-      std::all_of(flat.pixels.begin(), flat.pixels.end(), [&](float value) { return std::abs(value - level) < 0.02; }));
+  CHECK(std::ranges::all_of(flat.pixels, [&](float value) { return std::abs(value - level) < 0.02; }));
 }
 
 TEST_CASE("a back end that fails the known-answer test is never used", "[pipeline]") {

@@ -20,7 +20,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size) {
     wrong_frames_from_spool(bytes);  // the fuzzer can forge checksums, so only faults of memory count here
   } else if (!bytes.empty() && bytes.front() != '\0') {  // a conversation starts with a small length
     static FuzzedService browsed;
-    if (browsed.browse_with(bytes).find("HTTP/1.1 500") != std::string::npos) std::abort();
+    if (browsed.browse_with(bytes).contains("HTTP/1.1 500")) std::abort();
   } else {
     service.converse_with(bytes);
     if (service.has_strayed()) std::abort();

@@ -118,7 +118,7 @@ TEST_CASE("twins show one sample, at the shift that they report", "[training]") 
   for (int trial = 0; trial < 20; ++trial) {
     const formulas::TwinShift shift = draw_twins(sign_task, random, kSidePx, inputs, targets);
     REQUIRE(disagreement(shift) == 0);
-    REQUIRE(disagreement({shift.dx > 0 ? shift.dx - 1 : shift.dx + 1, shift.dy}) > 0);
+    REQUIRE(disagreement({shift.dx > 0 ? shift.dx - 1 : shift.dx + 1, shift.dy, shift.orientation}) > 0);
   }
 }
 

@@ -176,7 +176,7 @@ TEST_CASE("the twins' disagreement has the right slope", "[training]") {
   const std::vector<float> outputs = named_noise("outputs", kCount), direction = named_noise("direction", kCount);
   std::vector<float> moved(kCount), gradient(kCount);
   const float scale = 1;
-  const formulas::TwinShift shift{3, -2};
+  const formulas::TwinShift shift{3, -2, 5};
   const formulas::Disagreement formula{moved.data(), &scale, &shift, gradient.data(), 100, kSidePx, 2};
   const auto loss_at = [&](float distance) {
     for (size_t i = 0; i < moved.size(); ++i) moved[i] = outputs[i] + distance * direction[i];

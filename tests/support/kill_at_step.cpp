@@ -14,7 +14,7 @@ bool is_last_step(const std::string& path) {
   static std::atomic<int> steps = 0;
   const char* plan = std::getenv("KILL_PLAN");
   int last = 0;
-  return plan != nullptr && path.find("/models") != std::string::npos && std::ifstream(plan) >> last && ++steps == last;
+  return plan != nullptr && path.contains("/models") && std::ifstream(plan) >> last && ++steps == last;
 }
 
 std::string path_of(int descriptor) {

@@ -5,10 +5,10 @@
 namespace scanstain::testing {
 namespace {
 
-using Tensor = std::vector<double>;
+using Values = std::vector<double>;
 
-Tensor join(const std::vector<int>& chosen, const std::vector<Tensor>& tensors, const std::vector<Shape>& shapes) {
-  Tensor joined;
+Values join(const std::vector<int>& chosen, const std::vector<Values>& tensors, const std::vector<Shape>& shapes) {
+  Values joined;
   for (size_t pixel = 0; pixel < shapes[chosen.front()].pixels(); ++pixel)
     for (const int tensor : chosen)
       for (int c = 0; c < shapes[tensor].channels; ++c)
@@ -16,7 +16,7 @@ Tensor join(const std::vector<int>& chosen, const std::vector<Tensor>& tensors, 
   return joined;
 }
 
-void normalise(const Network& network, const Node& node, const Shape& shape, bool batch_statistics, Tensor& values) {
+void normalise(const Network& network, const Node& node, const Shape& shape, bool batch_statistics, Values& values) {
   const bool is_batch = node.norm == Norm::kBatch;
   const size_t group = is_batch ? values.size() : shape.image_elements(), pixels = group / shape.channels;
   for (size_t start = 0; start < values.size(); start += group) {
@@ -38,23 +38,23 @@ void normalise(const Network& network, const Node& node, const Shape& shape, boo
 
 }  // namespace
 
-void add_plain_convolution(const Node& node, const Shape& in, const Tensor& input, const std::vector<float>& weights,
-                           const Shape& out, Tensor& output) {
+void add_plain_convolution(const Node& node, const Shape& in, const Values& input, const std::vector<float>& weights,
+                           const Shape& out, Values& output) {
   for_each_product(node, in, out,
                    [&](size_t from, size_t to, size_t weight) { output[to] += weights[weight] * input[from]; });
 }
 
-Tensor run_plainly(const Network& network, const Shape& shape, std::span<const float> input, bool batch_statistics) {
+Values run_plainly(const Network& network, const Shape& shape, std::span<const float> input, bool batch_statistics) {
   const Graph& graph = network.graph;
   const std::vector<Shape> shapes = graph.shapes(shape.batch, shape.height, shape.width);
-  std::vector<Tensor> tensors{Tensor(input.begin(), input.end())};
+  std::vector<Values> tensors{Values(input.begin(), input.end())};
   for (const Node& node : graph.nodes) {
-    Tensor joined = join(node.sources, tensors, shapes);
+    Values joined = join(node.sources, tensors, shapes);
     for (double& value : joined) value *= value < 0 ? node.input_slope : 1;
     Shape in = shapes[node.sources.front()];
     in.channels = graph.channels(node.sources);
     const Shape& out = shapes[tensors.size()];
-    Tensor result(out.elements());
+    Values result(out.elements());
     for (size_t i = 0; node.bias && i < result.size(); ++i)
       result[i] = network.values(node, "conv.bias")[i % out.channels];
     add_plain_convolution(node, in, joined, network.values(node, "conv.weight"), out, result);

@@ -140,7 +140,7 @@ Batch small_batch(const TrainingStep& step, int index) {
   if (step.output_shape().channels == kNucleusMapChannels)
     for (size_t i = 0; i < batch.targets.size(); ++i)
       if (i % kNucleusMapChannels != 0) batch.targets[i] = 40 * batch.targets[i] - 20;
-  std::fill(batch.shifts.begin(), batch.shifts.end(), formulas::TwinShift{3 - 2 * index, index - 2});
+  std::fill(batch.shifts.begin(), batch.shifts.end(), formulas::TwinShift{3 - 2 * index, index - 2, 5 + index});
   return batch;
 }
 

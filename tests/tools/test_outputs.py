@@ -35,7 +35,7 @@ def test_ome_xml_follows_the_schema(stained):
 
 def test_table_and_summary_agree(stained):
     rows, summary = stained.rows, stained.summary
-    assert list(rows[0])[-5:] == ["X_centroid", "Y_centroid", "Area", "CD3_positive", "CD8_positive"]
+    assert list(rows[0])[4:9] == ["X_centroid", "Y_centroid", "Area", "CD3_positive", "CD8_positive"]
     assert [int(row["CellID"]) for row in rows] == list(range(1, summary["cells"]["total"] + 1))
     cd3, cd8 = (np.array([int(row[f"{name}_positive"]) for row in rows]) for name in ("CD3", "CD8"))
     assert (cd3.sum(), cd8.sum()) == (summary["cells"]["cd3"], summary["cells"]["cd8"])

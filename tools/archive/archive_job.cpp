@@ -21,9 +21,9 @@ void write_above_scenes(const Path& folder, const std::vector<Outcome>& scenes, 
   // Results of a single scene that were here must not pass for the whole file's.
   if (fs::exists(folder / "summary.json"))
     for (const char* name : {"summary.json", kStainImageName, "cells.csv", "cells.geojson", "report.html",
-                             kLabelImageName, kRegionTableName})
+                             kLabelImageName, kRegionTableName, kQualityTableName})
       files.outdate(name);
-  if (std::all_of(scenes.begin(), scenes.end(), [](const Outcome& scene) { return scene.failure.empty(); }))
+  if (std::ranges::all_of(scenes, [](const Outcome& scene) { return scene.failure.empty(); }))
     files.create("summary.json").append(summary_of_scenes(scenes));
   files.commit();
 }

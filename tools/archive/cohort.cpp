@@ -10,7 +10,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kCountCells = 9, kLongestFailureBytes = 64 << 10;
+constexpr size_t kLongestFailureBytes = 64 << 10;
 
 std::string finished_rows(const Outcome& outcome, const std::string& folder) {
   const Json summary = read_summary_json(outcome.folder / "summary.json");
@@ -81,22 +81,31 @@ std::vector<Outcome> find_outcomes(const std::vector<Path>& folders) {
 }
 
 std::string summary_of_scenes(const std::vector<Outcome>& scenes) {
-  Counts counts;
-  double tissue_mm2 = 0;
-  Json list = Json::array(), provenance;
+  Holdings all;
+  Json list = Json::array(), provenance, intervals;
   for (const Outcome& scene : scenes) {
-    const StoredSummary stored = read_summary(scene.folder / "summary.json");
-    const Json input = read_summary_json(scene.folder / "summary.json").at("provenance").at("input");
-    counts += stored.counts;
-    tissue_mm2 += stored.tissue_mm2;
+    const Json own = read_summary_json(scene.folder / "summary.json");
+    const StoredSummary stored = parse_summary(own, scene.folder / "summary.json");
+    const Json& input = own.at("provenance").at("input");
+    all = {all.counts += stored.counts, all.tissue_mm2 + stored.tissue_mm2, all.flagged += stored.flagged,
+           all.flagged_mm2 + stored.flagged_mm2};
     list.push_back(
         {{"scene", input.at("scene")}, {"name", input.at("scene_name")}, {"folder", scene.folder.filename()}});
-    list.back().update(census_json(stored.counts, stored.tissue_mm2));
+    list.back().update(census_json(stored));
+    const Json& ends = list.back()["intervals"] = own.value("intervals", Json());
+    // Scenes of one slide may well err alike, so the ends add up.
+    for (const auto& [stain, figures] : ends.items())
+      for (const auto& [name, value] : figures.items()) {
+        Json& sum = intervals[stain][name];
+        sum = value.is_number_integer()
+                  ? Json((sum.is_null() ? 0 : sum.get<int64_t>()) + value.get<int64_t>())
+                  : Json(as_written((sum.is_null() ? 0 : sum.get<double>()) + value.get<double>()));
+      }
     provenance["input"] = {{"name", input.at("name")}, {"path", input.at("path")}};
   }
   Json summary{{"format_version", kResultFormatVersion}};
-  summary.update(census_json(counts, tissue_mm2));
-  summary.update({{"scenes", list}, {"provenance", provenance}});
+  summary.update(census_json(all));
+  summary.update({{"intervals", intervals}, {"scenes", list}, {"provenance", provenance}});
   return json_text(summary, 2) + '\n';
 }
 

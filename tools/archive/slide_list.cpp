@@ -63,7 +63,7 @@ void give_names(std::vector<ListedSlide>& slides, const Path& output) {
   for (ListedSlide& slide : slides) {
     const std::array<Path, 3> names = possible_names(slide);
     const Path whole = valid_utf8(fs::weakly_canonical(slide.path));  // as a summary has it
-    const auto* own = std::find_if(names.begin(), names.end(), [&](const Path& name) {
+    const auto* own = std::ranges::find_if(names, [&](const Path& name) {
       const std::optional<Path> owner = owner_of(output / name);
       std::error_code unknown;
       const bool has_moved = owner && owner->filename() == whole.filename() && !fs::exists(*owner, unknown);

@@ -22,7 +22,7 @@ void add_cohort_command(CLI::App& app) {
     const std::vector<Outcome> outcomes = find_outcomes(arguments->folders);
     if (outcomes.empty()) throw Error("there is no summary.json in or below ", arguments->folders.front().string());
     replace_file(arguments->output, cohort_table(outcomes, arguments->output.parent_path()));
-    const auto failed = std::count_if(outcomes.begin(), outcomes.end(), [](auto& one) { return !one.failure.empty(); });
+    const auto failed = std::ranges::count_if(outcomes, [](auto& one) { return !one.failure.empty(); });
     std::cout << std::ssize(outcomes) - failed << " done, " << failed << " failed\n"
               << "Table: " << printable(arguments->output) << '\n';
   });

@@ -77,28 +77,30 @@ Json describe(const InfoArguments& arguments) {
           {"notices", info.notices}};
 }
 
-std::string words(const Json& name) { return name.is_null() ? "(unnamed)" : printable(name.get<std::string>()); }
+std::string name_or_unnamed(const Json& name) {
+  return name.is_null() ? "(unnamed)" : printable(name.get<std::string>());
+}
 
 void print_lines(const Json& facts) {
   const Json& pixel_um = facts["pixel_size_um"];
-  std::cout << facts["width"] << " x " << facts["height"] << " pixels, " << words(facts["type"]) << ", "
+  std::cout << facts["width"] << " x " << facts["height"] << " pixels, " << name_or_unnamed(facts["type"]) << ", "
             << (pixel_um.is_null() ? "no pixel size" : text(pixel_um.get<double>(), " um a pixel")) << ", "
-            << words(facts["format"]) << (facts["synthetic"].get<bool>() ? ", synthetic\n" : "\n");
+            << name_or_unnamed(facts["format"]) << (facts["synthetic"].get<bool>() ? ", synthetic\n" : "\n");
   if (facts["focal_planes"] != 1 || facts["time_points"] != 1)
     std::cout << facts["focal_planes"] << " focal plane(s), " << facts["time_points"] << " time point(s)\n";
   for (const auto& item : facts["channels"].items()) {
     const Json& channel = item.value();
-    std::cout << "channel " << item.key() << ": " << words(channel["name"])
-              << (channel.contains("alias") ? ", " + words(channel["alias"]) : "")
+    std::cout << "channel " << item.key() << ": " << name_or_unnamed(channel["name"])
+              << (channel.contains("alias") ? ", " + name_or_unnamed(channel["alias"]) : "")
               << (channel.contains("sum") ? text(", sum ", channel["sum"]) : "") << '\n';
   }
   for (int index = 0; facts["scenes"].size() > 1 && index < std::ssize(facts["scenes"]); ++index) {
     const Json& scene = facts["scenes"][index];
-    std::cout << "scene " << index << ": " << words(scene["name"]) << ", " << scene["width"] << " x " << scene["height"]
-              << (scene["role"] == "specimen" ? "" : ", " + words(scene["role"]))
+    std::cout << "scene " << index << ": " << name_or_unnamed(scene["name"]) << ", " << scene["width"] << " x "
+              << scene["height"] << (scene["role"] == "specimen" ? "" : ", " + name_or_unnamed(scene["role"]))
               << (facts["scene"] == index ? " (shown above)\n" : "\n");
   }
-  for (const Json& notice : facts["notices"]) std::cout << words(notice) << '\n';
+  for (const Json& notice : facts["notices"]) std::cout << name_or_unnamed(notice) << '\n';
 }
 
 }  // namespace

@@ -103,6 +103,7 @@ void add_train_command(CLI::App& app) {
       .add_option("--hold-out-every", job.hold_out_every,
                   "One in N slides, or else regions, is for validation (default: 6)")
       ->check(within(2, 1e6));
+  command.add_flag("--fit-on-all", job.fits_on_all, "Set thresholds and probabilities on the training images too");
   command.add_option("--nucleus-model", job.nucleus_model, "Finds the cells on which thresholds are fitted");
   command.add_option("--name", job.name, "The model's name (default: the file's)");
   command.add_option("--credit", job.credit, "For the card: what the data is, and whose");

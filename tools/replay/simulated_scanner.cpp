@@ -21,8 +21,7 @@ SimulatedScanner::SimulatedScanner(const Slide& slide, int channel, double pixel
       pixel_size_um_(pixel_size_um),
       settings_(settings),
       rects_(cut_into_frames(slide.info().bounds(), settings.frame_width, settings.frame_height, settings.overlap)),
-      columns_(
-          static_cast<int>(std::count_if(rects_.begin(), rects_.end(), [](const Rect& rect) { return rect.y == 0; }))) {
+      columns_(static_cast<int>(std::ranges::count_if(rects_, [](const Rect& rect) { return rect.y == 0; }))) {
   if (settings.shading == 0) return;
   light_ = ImageF({0, 0, rects_.front().width, rects_.front().height});
   for_each_pixel(light_.rect, [&](int x, int y) { light_.at(x, y) = transmission(x + 0.5, y + 0.5); });
@@ -56,7 +55,7 @@ std::vector<int> SimulatedScanner::spread_frames(int count) const {
   for (int i = 0; i < count; ++i) {
     const double across = std::fmod(0.5 + i * std::numbers::phi, 1.0), down = (i + 0.5) / count;
     int index = floor_int(down * rows) * columns_ + floor_int(across * columns_);
-    while (std::find(chosen.begin(), chosen.end(), index) != chosen.end()) index = (index + 1) % frame_count();
+    while (std::ranges::contains(chosen, index)) index = (index + 1) % frame_count();
     chosen.push_back(index);
   }
   return chosen;

@@ -29,8 +29,7 @@ std::vector<Structure> find_glomeruli(const ReducedSlide& slide, const Rect& wit
     finder.add(mask);
   };
   progress.begin("finding glomeruli", std::ssize(cores));
-  runner.run(
-      cores, {0, 1}, [&](const Rect& window) { return slide.sample(window); }, keep, pool, progress);
+  runner.run(cores, {0, 1}, [&](const Rect& window) { return slide.sample(window); }, keep, pool, progress);
 
   const Model& model = runner.model();
   const double slide_pixel_um = model.pixel_size_um / slide.step();

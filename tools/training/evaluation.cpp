@@ -2,6 +2,7 @@
 
 #include "common/error.h"
 #include "model/architectures.h"
+#include "tools/training/calibration_fit.h"
 
 namespace scanstain {
 namespace {
@@ -82,6 +83,11 @@ std::array<bool, 2> calls(const JudgedCell& cell, const CellThresholds& threshol
   return {cd3, cd3 && cell.scores[kCd8] >= thresholds.cd8};
 }
 
+double chance_of(const JudgedCell& cell, const CellThresholds& thresholds, Stain stain) {
+  const auto& calibration = thresholds.calibration;
+  return calibration ? calibration->probabilities(cell.scores[kCd3], cell.scores[kCd8]).at(stain) : 0;
+}
+
 void fit_threshold(const std::vector<JudgedCell>& cells, Stain stain, CellThresholds& thresholds) {
   std::vector<double> scores;
   size_t positives = 0;
@@ -93,16 +99,17 @@ void fit_threshold(const std::vector<JudgedCell>& cells, Stain stain, CellThresh
 }
 
 std::vector<RegionCounts> count_regions(const StainedSet& set, const std::vector<JudgedCell>& cells,
-                                        const CellThresholds& thresholds) {
+                                        const CellThresholds& thresholds, double side_um) {
   std::map<PatchKey, RegionCounts> regions;
   for (const JudgedCell& cell : cells) {
     const StainedSet::Member& member = set.members[cell.image];
-    const int column = floor_int(cell.x_px * set.pixel_um / Evaluation::kRegionUm);
-    const int row = floor_int(cell.y_px * set.pixel_um / Evaluation::kRegionUm);
+    const int column = floor_int(cell.x_px * set.pixel_um / side_um);
+    const int row = floor_int(cell.y_px * set.pixel_um / side_um);
     RegionCounts& region = regions[{set.is_patches() ? member.slide : cell.image, row, column}];
-    if (region.cells++ == 0) region = {member.name, column * Evaluation::kRegionUm, row * Evaluation::kRegionUm, 1};
+    if (region.cells++ == 0) region = {member.name, column * side_um, row * side_um, 1};
     for (const Stain stain : kStains) {
       region.real.at(stain) += cell.positive.at(stain) ? 1 : 0;
+      region.expected.at(stain) += chance_of(cell, thresholds, stain);
       region.called.at(stain) += calls(cell, thresholds).at(stain) ? 1 : 0;
     }
   }
@@ -112,12 +119,41 @@ std::vector<RegionCounts> count_regions(const StainedSet& set, const std::vector
   return result;
 }
 
+void fit_calibration(const StainedSet& set, const std::vector<JudgedCell>& cells, CellThresholds& thresholds) {
+  thresholds.calibration = fit_probabilities(cells);
+  if (!thresholds.calibration) return;
+  std::vector<std::vector<RegionCounts>> by_size;
+  for (const double side_um : {333, 1000, 3000}) by_size.push_back(count_regions(set, cells, thresholds, side_um));
+  thresholds.calibration->spreads = {fit_spread(by_size, kCd3), fit_spread(by_size, kCd8)};
+}
+
+void add_calibration_figures(const std::vector<JudgedCell>& cells, const Evaluation& evaluation, Stain stain,
+                             StainFigures& result) {
+  const auto& calibration = evaluation.thresholds.calibration;
+  if (!calibration || result.real_cells == 0) return;
+  std::array<double, 11> excesses{};  // of the probabilities over the truth, for each tenth
+  for (const JudgedCell& cell : cells) {
+    const double chance = chance_of(cell, evaluation.thresholds, stain);
+    excesses.at(floor_int(10 * chance)) += chance - (cell.positive.at(stain) ? 1 : 0);
+  }
+  result.calibration_error = 0;
+  for (const double excess : excesses)
+    result.calibration_error += std::abs(excess) / static_cast<double>(result.real_cells);
+  Mean covered;
+  for (const RegionCounts& region : evaluation.regions) {
+    const auto [low, high] = calibration->spreads.at(stain).interval(region.expected.at(stain));
+    covered.add(region.real.at(stain) >= low && region.real.at(stain) <= high ? 1 : 0);
+  }
+  result.interval_coverage = covered.value();
+}
+
 void add_cell_figures(const std::vector<JudgedCell>& cells, const Evaluation& evaluation, Stain stain,
                       StainFigures& result) {
-  std::vector<ScoredCell> scored;
+  std::vector<ScoredCell> scored, t_cells;
   double right = 0, real = 0, called = 0, miscounted = 0;
   for (const JudgedCell& cell : cells) {
     scored.push_back({cell.scores.at(stain), cell.positive.at(stain)});
+    if (stain == kCd8 && cell.positive[kCd3]) t_cells.push_back(scored.back());
     right += cell.positive.at(stain) && calls(cell, evaluation.thresholds).at(stain) ? 1 : 0;
   }
   for (const RegionCounts& region : evaluation.regions) {
@@ -126,6 +162,7 @@ void add_cell_figures(const std::vector<JudgedCell>& cells, const Evaluation& ev
     miscounted += static_cast<double>(std::abs(region.called.at(stain) - region.real.at(stain)));
   }
   result.ranking = ranking_quality(std::move(scored));
+  result.auroc_among_t_cells = ranking_quality(std::move(t_cells)).auroc;
   result.f1 = real > 0 ? 2 * right / (real + called) : NAN;
   result.count_bias = real > 0 ? called / real - 1 : NAN;
   result.region_error = real > 0 ? miscounted / real : NAN;
@@ -195,10 +232,12 @@ Evaluation evaluate_model(const StainedSet& set, const std::vector<Part>& parts,
                     set.truth(model.cell_thresholds)};
   for (const Stain stain : kStains)
     if (fitted.at(stain)) fit_threshold(findings.cells, stain, result.thresholds);
-  result.regions = count_regions(set, findings.cells, result.thresholds);
+  if (fitted[kCd3]) fit_calibration(set, findings.cells, result.thresholds);
+  result.regions = count_regions(set, findings.cells, result.thresholds, Evaluation::kRegionUm);
   for (const Stain stain : kStains) {
     add_pixel_figures(findings, stain, result.stains.at(stain));
     add_cell_figures(findings.cells, result, stain, result.stains.at(stain));
+    add_calibration_figures(findings.cells, result, stain, result.stains.at(stain));
   }
   if (second_encoder_tensor(model.network.graph))
     result.replacements = replace_cd3(set, findings, model.network, engine, progress);

@@ -19,6 +19,7 @@ struct RegionCounts {
   double x_um, y_um;
   int64_t cells = 0;
   std::array<int64_t, 2> real{}, called{};
+  std::array<double, 2> expected{};  ///< 0 without a calibration.
 };
 
 struct StainFigures {
@@ -27,6 +28,7 @@ struct StainFigures {
   RankingQuality ranking;
   double f1, count_bias, region_error;
   int64_t real_cells, called_cells;
+  double auroc_among_t_cells = NAN, calibration_error = NAN, interval_coverage = NAN;
 };
 
 /// CD8's relative MIR on bare patches, for each thing that `e2` is given.
@@ -47,7 +49,8 @@ struct Evaluation {
   std::vector<StainSample> samples;
 };
 
-/// For each stain, whether its threshold is set so that as many cells are called positive as really are.
+/// For each stain, whether its threshold is set so that as many cells are called positive as really are. The
+/// calibration is fitted with CD3's.
 using Fitted = std::array<bool, 2>;
 
 /// Throws if the parts show no tissue.

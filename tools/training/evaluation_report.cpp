@@ -28,11 +28,14 @@ std::vector<Figure> figures(const StainFigures& of) {
           {"ssim", "SSIM", of.ssim, 3},
           {"auroc", "AUROC", of.ranking.auroc, 3},
           {"average_precision", "average precision", of.ranking.average_precision, 3},
+          {"auroc_among_t_cells", "AUROC among T cells", of.auroc_among_t_cells, 3},
           {"f1", "F1", of.f1, 3},
           {"real_cells", "really positive cells", static_cast<double>(of.real_cells), 0},
           {"called_cells", "cells called positive", static_cast<double>(of.called_cells), 0},
           {"count_bias", "count bias", of.count_bias, 1, true},
-          {"region_error", "count error by region", of.region_error, 1, true}};
+          {"region_error", "count error by region", of.region_error, 1, true},
+          {"calibration_error", "calibration error", of.calibration_error, 1, true},
+          {"interval_coverage", "regions within their intervals", of.interval_coverage, 0, true}};
 }
 
 std::string extent_sentence(const Evaluation& evaluation) {
@@ -84,6 +87,11 @@ ModelCard card_entries(const Evaluation& evaluation) {
       sentence += text(sentence.empty() ? "" : "; ", figure.label, ' ', figure.shown());
     entries.emplace_back(text("Validation, ", kChannelRoles.at(channel_of(stain))), sentence + '.');
   }
+  constexpr double kLeastTellingAuroc = 0.75;
+  if (const double auroc = evaluation.stains[kCd8].auroc_among_t_cells; auroc < kLeastTellingAuroc)
+    entries.emplace_back(kCd8Heading,
+                         text("This model can hardly tell CD8+ from other T cells: among them its AUROC is ",
+                              fixed(auroc, 2), ", where chance is 0.5. Its CD8 count mostly follows its CD3 count."));
   if (evaluation.replacements) entries.emplace_back("Replacing CD3", replacement_sentence(*evaluation.replacements));
   return entries;
 }

@@ -13,22 +13,22 @@
 namespace scanstain {
 namespace {
 
-constexpr double kModelPixelUm = 4;
-constexpr double kMostMegapixels = 1000;  // at the model's pixel size, where 5 bytes each are held in memory
+constexpr double kGlomerulusPixelUm = 4;
+constexpr double kMostReducedMegapixels = 1000;  // at the model's pixel size, where 5 bytes each are held in memory
 
-struct Example {
+struct OutlinedSlide {
   ReducedSlide slide;
   std::unique_ptr<Slide> mask;
   std::vector<Structure> structures;  // in the model's pixels
   int first_held_row = 0;
 
-  Example(const ColourSlide& colours, std::unique_ptr<Slide> its_mask, double step, const Path& scratch_folder,
-          ThreadPool& pool, Progress& progress)
+  OutlinedSlide(const ColourSlide& colours, std::unique_ptr<Slide> its_mask, double step, const Path& scratch_folder,
+                ThreadPool& pool, Progress& progress)
       : slide(colours, step, scratch_folder, pool, progress), mask(std::move(its_mask)) {}
 };
 
 /// The share of each of the model's pixels that the mask covers, of 255. It also finds the example's structures.
-Image<uint8_t> read_coverage(Example& example, ThreadPool& pool) {
+Image<uint8_t> read_coverage(OutlinedSlide& example, ThreadPool& pool) {
   const Rect bounds = example.slide.bounds();
   const double step = example.slide.step();
   const int side = std::max(1, round_int(kSweepBlockPx / step));
@@ -47,7 +47,7 @@ Image<uint8_t> read_coverage(Example& example, ThreadPool& pool) {
 }
 
 /// Holds out the band at the bottom that has one in `every` of the structures, and gives the rest.
-OutlinedPicture training_part(Example& example, int every, ThreadPool& pool) {
+OutlinedPicture training_part(OutlinedSlide& example, int every, ThreadPool& pool) {
   constexpr int kSquarePx = 32;
   const Image<uint8_t> coverage = read_coverage(example, pool);
   const size_t count = example.structures.size(), held = count / every;
@@ -71,20 +71,20 @@ OutlinedPicture training_part(Example& example, int every, ThreadPool& pool) {
   return picture;
 }
 
-StructureSizes sizes_of(const std::deque<Example>& examples, double pixel_size_um) {
+StructureSizes sizes_of(const std::deque<OutlinedSlide>& examples, double pixel_size_um) {
   std::vector<double> areas_um2;
-  for (const Example& example : examples)
+  for (const OutlinedSlide& example : examples)
     for (const Structure& structure : example.structures)
       areas_um2.push_back(structure.area_px * pixel_size_um * pixel_size_um);
   return {2 * std::sqrt(quantile(areas_um2, 0.5) / std::numbers::pi), quantile(areas_um2, 0.01) / 2};
 }
 
 /// On the slides' own pixels, in the bands that were held out.
-std::string validate(const Model& model, const std::deque<Example>& examples, const TrainingJob& job, ThreadPool& pool,
-                     Progress& progress) {
+std::string validate(const Model& model, const std::deque<OutlinedSlide>& examples, const TrainingJob& job,
+                     ThreadPool& pool, Progress& progress) {
   NetworkRunner runner(model, job.engine, progress);
   std::atomic<int64_t> both = 0, either_sum = 0;
-  for (const Example& example : examples) {
+  for (const OutlinedSlide& example : examples) {
     const Rect band = example.slide.bounds().intersection(example.slide.bounds().moved(0, example.first_held_row));
     const std::vector<Structure> found = find_glomeruli(example.slide, band, runner, pool, progress);
     const Rect judged = band.scaled(example.slide.step()).intersection(example.slide.slide_bounds());
@@ -115,11 +115,11 @@ ModelCard train_glomerulus_model(const TrainingJob& job, Team& hosts, Progress& 
   Model model;
   model.name = job.name;
   model.kind = ModelKind::kGlomeruli;
-  model.pixel_size_um = job.model_pixel_size_um.value_or(start ? start->pixel_size_um : kModelPixelUm);
+  model.pixel_size_um = job.model_pixel_size_um.value_or(start ? start->pixel_size_um : kGlomerulusPixelUm);
   TrainingRun run(job, recipe, text(model.pixel_size_um, " um"), start, hosts, progress);
 
   ThreadPool pool(job.engine.threads);
-  std::deque<Example> examples;
+  std::deque<OutlinedSlide> examples;
   std::vector<OutlinedPicture> pictures;
   double megapixels = 0;
   size_t structures = 0;
@@ -133,9 +133,11 @@ ModelCard train_glomerulus_model(const TrainingJob& job, Team& hosts, Progress& 
     const double step = model.pixel_size_um / reading(image_path, [&] {
                           return choose_pixel_size_um(colours.info(), job.data.reading.pixel_size_um, kSectionPixels);
                         });
-    if ((megapixels += 1e-6 * static_cast<double>(colours.info().bounds().area()) / step / step) > kMostMegapixels)
-      throw Error("at the model's pixel size, the images pass the limit of ", kMostMegapixels, " megapixels");
-    Example& example = examples.emplace_back(colours, std::move(mask), step, job.scratch_folder(), pool, progress);
+    if ((megapixels += 1e-6 * static_cast<double>(colours.info().bounds().area()) / step / step) >
+        kMostReducedMegapixels)
+      throw Error("at the model's pixel size, the images pass the limit of ", kMostReducedMegapixels, " megapixels");
+    OutlinedSlide& example =
+        examples.emplace_back(colours, std::move(mask), step, job.scratch_folder(), pool, progress);
     OutlinedPicture picture = training_part(example, job.hold_out_every, pool);
     if (picture.tissue.empty()) throw Error(image_path.string(), " shows no stained tissue");
     for (const auto& pixel : picture.pixels.pixels)

@@ -88,8 +88,12 @@ class TrainingView {
 
 /// Returns the validation figures, and how the thresholds were set. `measure` keeps those that it fits.
 std::pair<Evaluation, std::string> validate(
-    const StainedSet& set, const Split& split,
+    const StainedSet& set, const Split& split, bool fits_on_all,
     const std::function<Evaluation(const std::vector<Part>&, Fitted)>& measure) {
+  if (fits_on_all) {
+    measure(set.whole(), {true, true});
+    return {measure(split.validation, {false, false}), "Set so that the counts over all of the images are unbiased."};
+  }
   const std::string usual =
       "Set so that the counts on the validation images, which were kept out of training, are unbiased.";
   Evaluation evaluation = measure(split.validation, {true, true});
@@ -156,7 +160,7 @@ ModelCard train_stain_model(const TrainingJob& job, Team& hosts, Progress& progr
     model.cell_thresholds = found.thresholds;
     return found;
   };
-  const auto [evaluation, how_fitted] = validate(*set, split, measure);
+  const auto [evaluation, how_fitted] = validate(*set, split, job.fits_on_all, measure);
   measured.emplace_back("Thresholds", how_fitted);
   if (const std::string found = warnings(run, model.cell_thresholds); !found.empty())
     measured.emplace_back("Warning", found);

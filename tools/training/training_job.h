@@ -28,6 +28,7 @@ struct TrainingJob {
   std::optional<float> agreement, adversarial_weight;
   Path nucleus_model, teacher;
   float teacher_share = 0.5F;
+  bool fits_on_all = false;  ///< Whether the training images help to set the thresholds and the calibration.
 
   Path scratch_folder() const { return output.has_parent_path() ? output.parent_path() : "."; }
   Path checkpoint_path() const { return output.string() + ".checkpoint"; }

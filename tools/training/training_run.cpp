@@ -83,7 +83,7 @@ void TrainingRun::write_page(const std::string& status, const std::string& secti
 }
 
 void TrainingRun::update_curves(const Trainer& trainer, const Recipe& recipe) {
-  const auto chart = [&](const char* caption, float Losses::*loss) {
+  const auto chart = [&](const char* caption, float Losses::* loss) {
     std::vector<std::pair<double, double>> points;
     double step = 0;
     for (const LossBin& bin : trainer.state().history)

@@ -70,7 +70,8 @@ export function showSlide(view, isPinned) {
       row(name, 'td', grouped(cells[key]), grouped(densities[key]))),
     row('CD8 / CD3', 'td', slide.cd8_over_cd3?.toFixed(2) ?? '–', ''),
   ]);
-  fill('slide-facts', terms([['Tissue', `${slide.tissue_area_mm2.toFixed(2)} mm²`], ['Stained by', modelName(slide.stain_model)]]));
+  fill('slide-facts', terms([['Tissue', `${slide.tissue_area_mm2.toFixed(2)} mm²`],
+    ['Flagged', slide.flagged_area_mm2 && `${slide.flagged_area_mm2.toFixed(2)} mm², left out of the densities`], ['Stained by', modelName(slide.stain_model)]]));
   fill('notices', slide.notices.map((notice) => element('li', {}, notice)));
   fill('files', files.map(({name, bytes}) => {
     const href = `${slideUrl(slide.id)}/files/${name}`;

@@ -110,14 +110,14 @@ export class Viewer {
 
   /** Frames and density cover the whole slide, so they are fetched less often, and only after a change. */
   async updateOverlays(shown) {
-    const {view, id} = shown, url = slideUrl(id), tally = JSON.stringify(view.slide.frames);
+    const {view, id} = shown, url = slideUrl(id), tally = JSON.stringify([view.slide.frames, view.slide.provisional]);
     shown.isUpdating = true;
     try {
-      if (view.slide.provisional && (shown.tally !== tally || !shown.isTallySettled)) {
+      if (shown.tally !== tally || !shown.isTallySettled) {
         shown.frames = await getJson(`${url}/frames`);
         shown.isTallySettled = shown.tally === tally;  // a frame is judged just after it is counted
         shown.tally = tally;
-        if (shown === this.shown && shown.frames.length) this.setExtent(extentOf(shown.frames));
+        if (shown === this.shown && view.slide.provisional && shown.frames.length) this.setExtent(extentOf(shown.frames));
         shown.layers.frames.repaint();
       }
       if (byId('show-density').checked && shown.densityVersion !== view.version) {

@@ -71,9 +71,18 @@ struct NucleusLoss {
   }
 };
 
-/// What the second twin shows at (x, y), the first shows at (x + dx, y + dy).
+/// What the second twin's view shows at (x, y), the first shows at (x + dx, y + dy). That view is then flipped and
+/// turned.
 struct TwinShift {
   int dx, dy;
+  int orientation = 0;  ///< From 0 to 7.
+
+  /// Where a pixel of the view lies in the second twin.
+  SCANSTAIN_PORTABLE int turned_pixel(int x, int y, int side_px) const {
+    x = (orientation & 1) != 0 ? side_px - 1 - x : x;
+    y = (orientation & 2) != 0 ? side_px - 1 - y : y;
+    return (orientation & 4) != 0 ? x * side_px + y : y * side_px + x;
+  }
 };
 
 /// The symmetric Kullback-Leibler divergence between twins' logits, for each row of each pair. It adds its gradient.
@@ -89,15 +98,18 @@ struct Disagreement {
     const int pair = row / side_px, y = row % side_px, dx = shifts[pair].dx, dy = shifts[pair].dy;
     const int end = side_px - kBorderPx;
     if (y < kBorderPx || y + dy < kBorderPx || y >= end || y + dy >= end) return 0;
-    const int first_row = ((2 * pair * side_px + y + dy) * side_px + dx) * channels;
-    const int second_row = ((2 * pair + 1) * side_px + y) * side_px * channels;
+    const int first_row = (2 * pair * side_px + y + dy) * side_px + dx,
+              second_twin = (2 * pair + 1) * side_px * side_px;
     float loss = 0;
-    for (int i = (kBorderPx - (dx < 0 ? dx : 0)) * channels; i < (end - (dx > 0 ? dx : 0)) * channels; ++i) {
-      const float first = sigmoid(logits[first_row + i]), second = sigmoid(logits[second_row + i]);
-      const float gap = logits[first_row + i] - logits[second_row + i];
-      loss += weight * (first - second) * gap;
-      gradients[first_row + i] += *scale * weight * (first - second + first * (1 - first) * gap);
-      gradients[second_row + i] -= *scale * weight * (first - second + second * (1 - second) * gap);
+    for (int x = kBorderPx - (dx < 0 ? dx : 0); x < end - (dx > 0 ? dx : 0); ++x) {
+      for (int channel = 0; channel < channels; ++channel) {
+        const int i = (first_row + x) * channels + channel;
+        const int j = (second_twin + shifts[pair].turned_pixel(x, y, side_px)) * channels + channel;
+        const float first = sigmoid(logits[i]), second = sigmoid(logits[j]), gap = logits[i] - logits[j];
+        loss += weight * (first - second) * gap;
+        gradients[i] += *scale * weight * (first - second + first * (1 - first) * gap);
+        gradients[j] -= *scale * weight * (first - second + second * (1 - second) * gap);
+      }
     }
     return loss;
   }
