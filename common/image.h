@@ -68,7 +68,8 @@ struct Image {
   std::vector<Pixel> pixels;
 
   Image() = default;
-  explicit Image(const Rect& where, Pixel value = {}) : rect(where), pixels(where.area(), value) {}
+  explicit Image(const Rect& where, Pixel value = {})  // NOLINT(performance-unnecessary-value-param): most are numbers
+      : rect(where), pixels(where.area(), value) {}
 
   size_t index(int x, int y) const { return static_cast<size_t>(y - rect.y) * rect.width + (x - rect.x); }
   Pixel& at(int x, int y) { return pixels[index(x, y)]; }

@@ -44,6 +44,7 @@ struct DevicePlan final : Plan {
       workspace_bytes = std::max(workspace_bytes, layer.workspace_bytes());
     }
     std::vector<size_t> bytes;
+    bytes.reserve(shapes.size());
     for (size_t i = 0; i < shapes.size(); ++i)
       bytes.push_back(sizeof(Half) * kChunkHalves * (needed_as_halves[i] ? total_chunks(shapes[i]) : 1));
     arena = lay_out_arena(graph, bytes);
@@ -106,6 +107,7 @@ class DeviceSession final : public Session {
 
   Sources sources_of(const Node& node) const {
     std::vector<std::pair<const Half*, int>> tensors;
+    tensors.reserve(node.sources.size());
     for (const int source : node.sources) tensors.emplace_back(halves(source), plan_.graph.channels(source));
     return join_sources(tensors, plan_.shapes[node.sources.front()], node.input_slope);
   }

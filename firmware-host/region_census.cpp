@@ -47,7 +47,7 @@ void RegionCensus::conclude(const TissueGate& gate, const SlideQuality& quality)
           if (!gate.patches().contains(column, row) || !gate.is_tissue(column, row)) continue;
           const double from = std::max(left, column * patch_px), to = std::min(right, (column + 1) * patch_px);
           tally.tissue_mm2 += (to - from) * height * pixel_mm2;
-          if (quality.is_flagged((from + to) / 2, y)) tally.flagged_mm2 += (to - from) * height * pixel_mm2;
+          tally.flagged_mm2 += quality.flagged_px(from, to, y) * height * pixel_mm2;
         }
       });
     }

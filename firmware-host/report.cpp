@@ -48,7 +48,7 @@ std::string counts_section(const Census& census, const std::optional<CellCalibra
 std::string pictures_section(ReportPictures pictures, const SlideGrid& grid, const Census& census) {
   const double slide_px = static_cast<double>(grid.bounds.width) / pictures.overview.rect.width;
   for_each_pixel(pictures.overview.rect, [&](int x, int y) {
-    if ((x + y) % 8 == 0 && census.quality.is_flagged(x * slide_px, y * slide_px))
+    if ((x + y) % 8 == 0 && census.quality.flagged_px(x * slide_px, (x + 1) * slide_px, y * slide_px) > 0)
       pictures.overview.at(x, y) = {255, 70, 70};
   });
   const std::string stains = key(0, "nuclei") + key(1, "virtual CD3") + key(2, "virtual CD8");

@@ -20,11 +20,15 @@ void SlideQuality::add(const TileQuality& tile, std::span<const Cell> cells, dou
     ++diameters_[round_int(kStepsAMicrometre * 2 * std::sqrt(cell.area_px / std::numbers::pi) * pixel_size_um)];
 }
 
-bool SlideQuality::is_flagged(double x, double y) const {
-  const auto tile = std::partition_point(tiles_.begin(), tiles_.end(), [&](const TileQuality& one) {
-    return one.rect.bottom() <= y || (one.rect.y <= y && one.rect.right() <= x);
+double SlideQuality::flagged_px(double left, double right, double y) const {
+  auto tile = std::ranges::partition_point(tiles_, [&](const TileQuality& one) {
+    return one.rect.bottom() <= y || (one.rect.y <= y && one.rect.right() <= left);
   });
-  return tile != tiles_.end() && tile->rect.contains(floor_int(x), floor_int(y)) && tile->flag() != nullptr;
+  double length = 0;
+  for (; tile != tiles_.end() && tile->rect.y <= y && tile->rect.x < right; ++tile)
+    if (tile->flag() != nullptr)
+      length += std::min<double>(right, tile->rect.right()) - std::max<double>(left, tile->rect.x);
+  return length;
 }
 
 double SlideQuality::nucleus_diameter_um() const {

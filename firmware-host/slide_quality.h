@@ -30,7 +30,8 @@ class SlideQuality {
   void add(const TileQuality& tile, std::span<const Cell> cells, double pixel_size_um);
 
   const std::vector<TileQuality>& tiles() const { return tiles_; }
-  bool is_flagged(double x, double y) const;
+  /// How much of a line across lies on flagged tiles.
+  double flagged_px(double left, double right, double y) const;
   /// These two are NaN without tissue.
   double nucleus_diameter_um() const;
   double nuclear_likeness() const { return tiles_.empty() ? NAN : whole_.nuclear_likeness(); }

@@ -27,9 +27,9 @@ struct Line {
                                    static_cast<char>('0' + hundredths % 10)};
     return *this << hundredths / 100 << std::string_view(tail.data(), tail.size());
   }
-  /// With four decimals, since most cells' are tiny and yet add up. NaN is left out.
+  /// With four decimals, since most cells' are tiny and yet add up.
   Line& probability(double value) {
-    if (std::isnan(value)) return *this;
+    if (std::isnan(value)) return *this << "NaN";
     const size_t start = text.size();
     *this << static_cast<int64_t>(std::llround((value + 1) * 10000));
     --text[start];

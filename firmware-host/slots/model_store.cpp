@@ -55,9 +55,9 @@ std::optional<SlotTable> ModelStore::read_table(std::string& problem) {
     const Json fields = parse_json(source);
     if (const int version = fields.at("format_version"); version > kSlotsFormatVersion)
       throw Error(path.string(), " has format version ", version, "; upgrade scanstain");
-    const SlotTable table{{pair_from(fields.at(slot_name(0))), pair_from(fields.at(slot_name(1)))},
-                          fields.at("active") == slot_name(0) ? 0 : 1,
-                          pair_from(fields.at("configured"))};
+    SlotTable table{{pair_from(fields.at(slot_name(0))), pair_from(fields.at(slot_name(1)))},
+                    fields.at("active") == slot_name(0) ? 0 : 1,
+                    pair_from(fields.at("configured"))};
     const std::lock_guard lock(log_mutex_);
     if (const Json& change = fields.at("change"); !change.is_null() && change.at("number") > last_entry_number_)
       append_to_log(change);

@@ -33,7 +33,7 @@ class Machine {
   template <class Number>
   Number number() {
     Number value{};
-    std::memcpy(&value, take(sizeof value).data(), sizeof value);
+    take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
   void push(Pickled object) {
@@ -105,7 +105,7 @@ class Machine {
       case 'b':  // BUILD, whose state holds only PyTorch's notes on versions
         pop();
         return;
-      case 's':  // SETITEM
+      case 's':  // SETITEM. NOLINT(bugprone-branch-clone): the next differs in its argument
         return set_items(pop(2));
       case 'u':  // SETITEMS
         return set_items(pop_to_mark());

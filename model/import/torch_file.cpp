@@ -50,6 +50,7 @@ class Archive {
 
 std::vector<int> integers(const Pickle& pickle, const Pickled& tuple) {
   std::vector<int> values;
+  values.reserve(tuple.items.size());
   for (const size_t item : tuple.items) values.push_back(static_cast<int>(pickle.at(item, Kind::kInteger).integer));
   return values;
 }

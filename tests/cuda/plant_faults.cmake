@@ -1,6 +1,6 @@
 # Writes planted_faults.h: copies of the real GEMM kernels, each with one fault, and each in a namespace of its own.
 set(kernels "")
-foreach(name gemm convolution weight_gradient)
+foreach(name gemm convolution patch_convolution weight_gradient)
   set(kernel_file ${PROJECT_SOURCE_DIR}/cuda/kernels/${name}.h)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${kernel_file})
   file(READ ${kernel_file} kernel)

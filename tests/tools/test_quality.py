@@ -52,13 +52,12 @@ def test_a_spoilt_part_is_flagged_and_left_out_of_the_densities(flag, warning, n
     assert min(tile["x"] + tile["width"] for tile in tiles) > 1000
     assert 0.1 < summary["flagged_area_mm2"] / summary["tissue_area_mm2"] < 0.5
     kept = summary["cells"]["total"] - summary["flagged_cells"]["total"]
-    clear = [
-        float(cell["X_centroid"]) < min(tile["x"] for tile in tiles) for cell in table_of(tmp_path / "out/cells.csv")
-    ]
-    assert kept == pytest.approx(sum(clear), rel=0.02)
+    centres = [(float(cell["X_centroid"]), float(cell["Y_centroid"])) for cell in table_of(tmp_path / "out/cells.csv")]
+    on_tiles = sum(0 <= x - t["x"] < t["width"] and 0 <= y - t["y"] < t["height"] for x, y in centres for t in tiles)
+    assert summary["flagged_cells"]["total"] == pytest.approx(on_tiles, abs=2)
     density = kept / (summary["tissue_area_mm2"] - summary["flagged_area_mm2"])
     assert summary["cells_per_mm2"]["total"] == pytest.approx(density)
-    assert summary["regions"][0]["cells_per_tissue_mm2"]["total"] == pytest.approx(density, rel=0.01)
+    assert summary["regions"][0]["cells_per_tissue_mm2"]["total"] == pytest.approx(density, rel=0.002)
     assert "left out of the densities" in (tmp_path / "out/report.html").read_text()
 
 

@@ -99,7 +99,7 @@ std::optional<Path> ArchiveJob::find_regions(const SlideFile& file, int scene, c
   const std::string ending = (file.specimens().size() > 1 ? '-' + scene_label(scene) : "") + ".geojson";
   // QuPath names an export after the whole name of the file.
   for (const Path& stem : {name, name.parent_path() / file.path.filename()})
-    if (const Path path = choices_.regions / (stem.string() + ending); fs::exists(path)) return path;
+    if (Path path = choices_.regions / (stem.string() + ending); fs::exists(path)) return path;
   return std::nullopt;
 }
 

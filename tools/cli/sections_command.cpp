@@ -1,4 +1,5 @@
 #include <iostream>
+#include <ranges>
 
 #include "sections/chains.h"
 #include "sections/registration.h"
@@ -42,8 +43,7 @@ void print_registration(const SectionsArguments& arguments) {
 }
 
 void print_matches(const SectionsArguments& arguments) {
-  std::vector<std::vector<Spot>> points;
-  for (const Path& table : arguments.tables) points.push_back(read_points(table));
+  const auto points = arguments.tables | std::views::transform(read_points) | std::ranges::to<std::vector>();
   std::vector<Affine> to_next(points.size() - 1);
   if (!arguments.matrices.empty() && arguments.matrices.size() != to_next.size())
     throw Error("give --matrix once for each table but the last");

@@ -23,8 +23,6 @@ CellCalibration::Terms fit_logistic(const std::vector<std::pair<Vector, bool>>& 
     weights -= step / std::max(1.0, step.norm() / kLongestStep);
     if (step.norm() < 1e-7) break;
   }
-  // The cells arrive in any order, and the same run must give the same model.
-  weights = (weights * 1e4).array().round() / 1e4;
   return {weights[0], weights[1], weights[2]};
 }
 

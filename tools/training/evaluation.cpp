@@ -228,6 +228,9 @@ Evaluation evaluate_model(const StainedSet& set, const std::vector<Part>& parts,
   set.stain(parts, model, nucleus_model, engine, visitor, pool, progress);
   if (findings.patches.empty()) throw Error("the images show no tissue to measure the model on");
 
+  // The workers deliver them in any order, and sums must not depend on it.
+  std::ranges::sort(findings.cells, {},
+                    [](const JudgedCell& cell) { return std::tuple(cell.image, cell.y_px, cell.x_px); });
   Evaluation result{std::ssize(findings.patches), std::ssize(findings.cells), model.cell_thresholds,
                     set.truth(model.cell_thresholds)};
   for (const Stain stain : kStains)

@@ -16,6 +16,7 @@ std::vector<Path> DataChoices::paths() const {
 
 std::vector<Part> StainedSet::whole() const {
   std::vector<Part> parts;
+  parts.reserve(members.size());
   for (const Member& member : members) parts.push_back({static_cast<int>(parts.size()), member.bounds});
   return parts;
 }
