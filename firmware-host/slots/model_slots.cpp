@@ -193,6 +193,7 @@ Json ModelSlots::flash(const Upload& upload) {
     if (!is_sealed_with(bytes, sha256)) throw Error(kAltered);
     Model model = parse_model(bytes, "that was sent");
     const ModelKind kind = model.kind;
+    if (kind == ModelKind::kGlomeruli) throw Error("it is a glomerulus model, and the service only stains slides");
     change.update(
         {{"name", model.name}, {"kind", kind_name(kind)}, {"memory_bytes", active_->memory_need_bytes(model)}});
     checked_kind(std::move(model), kind, "the service");

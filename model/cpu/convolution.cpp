@@ -39,6 +39,7 @@ int padded_row(int floats) { return round_up(floats, kWidestVector) + (floats % 
 
 Lowering lower(const Graph& graph, const Node& node, const std::vector<Shape>& shapes) {
   std::vector<int> channels;
+  channels.reserve(node.sources.size());
   for (const int source : node.sources) channels.push_back(graph.channels(source));
   const Shape& in = shapes[node.sources.front()];
   return {node, channels, in.batch, in.height, in.width};

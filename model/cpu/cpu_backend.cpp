@@ -28,6 +28,7 @@ struct CpuPlan final : Plan {
   CpuPlan(const Network& network, const Shape& input, int cropped_halo_px, cpu::Multiplier multiplier)
       : graph(network.graph), shapes(graph.shapes(input.batch, input.height, input.width)) {
     std::vector<size_t> bytes;
+    bytes.reserve(shapes.size());
     for (const Shape& shape : shapes) bytes.push_back(shape.elements() * sizeof(float));
     arena = lay_out_arena(graph, bytes);
     ThreadPool pool(available_cores());

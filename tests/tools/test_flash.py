@@ -129,6 +129,7 @@ def test_unfit_models_are_refused_with_the_reason(tmp_path, device, key, eager):
         return refusal("flash", model, *options, *to(device))
 
     assert "not signed" in refused(eager)
+    assert "glomerulus model" in refused(ROOT / "model/starter/glomeruli.model", "--key", key)
     succeed("model", "keygen", "-o", tmp_path / "stranger")
     assert "no key that the device trusts" in refused(eager, "--key", tmp_path / "stranger")
 

@@ -61,6 +61,19 @@ def test_a_spoilt_part_is_flagged_and_left_out_of_the_densities(flag, warning, n
     assert "left out of the densities" in (tmp_path / "out/report.html").read_text()
 
 
+def test_results_without_probabilities_or_quality_still_open(nuclei, tmp_path):
+    summary, out = stained(nuclei[:500, :500], tmp_path), tmp_path / "out"
+    added = ("intervals", "quality", "flagged_area_mm2", "flagged_cells")
+    (out / "summary.json").write_text(json.dumps({key: value for key, value in summary.items() if key not in added}))
+    lines = (out / "cells.csv").read_text().splitlines()
+    (out / "cells.csv").write_text("".join(line.rsplit(",", 2)[0] + "\n" for line in lines))
+    succeed("cohort", out, "-o", tmp_path / "cohort.csv")
+    (row,) = table_of(tmp_path / "cohort.csv")
+    assert (row["status"], int(row["total"]), row["cd3_low"]) == ("done", summary["cells"]["total"], "")
+    assert json.loads(succeed("sections", "cells", out, "-o", tmp_path / "cells.tif"))["virtual CD3"] > 0
+    assert stained(nuclei[:500, :500], tmp_path, 1, "--statistics", out / "summary.json")["cells"] == summary["cells"]
+
+
 @pytest.mark.parametrize("pixel_um", [3, 1 / 3])
 def test_a_wrong_pixel_size_is_noticed(pixel_um, nuclei, tmp_path):
     assert "pixel-size" in stained(nuclei[:700, :700], tmp_path, pixel_um)["quality"]["warnings"]
