@@ -161,7 +161,7 @@ def test_unfit_models_are_refused_with_the_reason(tmp_path, device, key, eager):
     fake_system(tmp_path / "root", memory_mb=450)
     assert "does not fit in memory" in refused(tmp_path / "resealed", "--key", key)
     assert active(device) == ("starter-stain", "starter-nuclei") and len(stored_models(device)) == 2
-    assert [entry["outcome"] for entry in log_of(device)[1:]] == 10 * ["refused"]
+    assert [entry["outcome"] for entry in log_of(device)[1:]] == 11 * ["refused"]
 
 
 def test_the_protocol_keeps_its_limits(service, device, key, eager):
