@@ -241,7 +241,7 @@ StoredSummary parse_summary(const Json& summary, const Path& path) {
       stored.normalisation = {levels, anchor.at(0), anchor.at(1)};
     }
     if (const Json scan = summary.value("scan", Json()); scan.is_object()) {
-      stored.scan_key = scan.at("key");
+      stored.scan_key = scan.at("key").get<std::string>();
       stored.frames_received = scan.at("frames_received");
       stored.frames_missing = static_cast<int>(scan.at("missing_frames").size());
     }
@@ -257,7 +257,7 @@ StoredSummary parse_summary(const Json& summary, const Path& path) {
                          thresholds.at("cd8").get<double>() / VirtualStain::kWhite};
     stored.stain_model = name_of("stain_model");
     stored.nucleus_model = name_of("nucleus_model");
-    stored.finished = provenance.at("finished");
+    provenance.at("finished").get_to(stored.finished);
     stored.grey_scale = {input.value("grey_offset", 0.0), input.value("grey_gain", 1.0)};
     if (!(stored.grey_scale.gain > 0)) throw Error("its grey_gain is not above 0");
     return stored;

@@ -5,7 +5,7 @@ target_link_libraries(engine_cases PUBLIC graph)
 add_executable(gpu-check cuda/gpu_check.cpp)
 target_link_libraries(gpu-check PRIVATE engine_cases gpu benchmark)
 
-set(Boost_USE_STATIC_LIBS ON)  # so that gpu-check needs only the C library
+option(Boost_USE_STATIC_LIBS "Link Boost in, so that gpu-check needs only the C library" ON)
 find_package(Boost CONFIG REQUIRED COMPONENTS context)
 add_library(emulator emulator/block_runner.cpp emulator/emulated_device.cpp)
 target_link_libraries(emulator PUBLIC gpu_host PRIVATE Boost::context)
